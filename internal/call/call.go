@@ -1,0 +1,57 @@
+// Package call holds what the two transports have in common: who is calling,
+// and one operation's request as values.
+package call
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/lockstep/lockstep/internal/surface"
+)
+
+// LocalActor is the actor of a server run with --stdio. No token may name it.
+const LocalActor = "local"
+
+// A Caller is who a credential says is calling. The zero value is nobody.
+type Caller struct {
+	Actor string
+	// ClientID is the OAuth client of an OIDC token. The client chose the
+	// text, so it is reported and logged, and never decides anything.
+	ClientID string
+	// Identity is true for signed and OIDC tokens.
+	Identity bool
+	// Scopes is nil unless the token carries OAuth scopes.
+	Scopes []string
+}
+
+// A Request is an operation's input, whichever transport it came by. A Handler
+// sees it only after validation and policy.
+//
+// Values are JSON data: nil, bool, string, encoding/json's Number, []any and
+// map[string]any. A number whose schema says integer is spelt as one.
+type Request struct {
+	Operation *surface.Operation
+	Caller    Caller
+	// Params holds a value for each of Operation.Params; nil means absent.
+	Params []any
+	// Body is nil when the request has none.
+	Body *Body
+}
+
+// A Body is a request body.
+type Body struct {
+	// Media is an element of the operation's Body.Media.
+	Media *surface.Media
+	// ContentType describes Bytes, with the boundary of a multipart body.
+	ContentType string
+	// Value is the decoded JSON, form or multipart body, or the string of a
+	// text body. A multipart file's value is a string of its bytes.
+	Value any
+	// Bytes is the body as it goes over the wire. It says no more than Value.
+	Bytes []byte
+}
+
+// A Handler answers one operation. It returns an error only if it has written
+// nothing, or to abandon a response that it began. It must not keep the request
+// or its bytes after returning.
+type Handler func(ctx context.Context, w http.ResponseWriter, req *Request) error

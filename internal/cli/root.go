@@ -1,0 +1,21 @@
+// Package cli defines the commands of the lockstep program, one to a file.
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/program"
+)
+
+// Main runs the lockstep program and returns its exit status.
+func Main() int {
+	root := &cobra.Command{
+		Use:     "lockstep",
+		Short:   "HTTP handlers and MCP tools from one OpenAPI document",
+		Version: program.Version(),
+	}
+	root.AddCommand(
+	// commands
+	)
+	return program.Run(root)
+}

@@ -1,0 +1,171 @@
+package surface
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// An Operation is one route.
+type Operation struct {
+	// ID is unique: the document's operationId, or a name made for it.
+	ID string `json:"id"`
+	// Method is upper case.
+	Method string `json:"method"`
+	// Path is the template, without query or fragment. Each {name} in it has
+	// one path parameter.
+	Path  string `json:"path"`
+	Group string `json:"group"`
+	// ReadOnly is true when the operation never changes anything.
+	ReadOnly bool `json:"readOnly,omitzero"`
+	// Params leaves out credentials and the headers that a caller may not set.
+	Params    []Param    `json:"params,omitempty"`
+	Body      *Body      `json:"body,omitzero"`
+	Responses []Response `json:"responses,omitempty"`
+	// MaxBodyBytes bounds an HTTP request body; zero means the server's limit.
+	MaxBodyBytes int64 `json:"maxBodyBytes,omitzero"`
+	// Stream is true when a success may be an event stream, with no set end.
+	Stream bool `json:"stream,omitzero"`
+	Rule   Rule `json:"rule"`
+	// Security lists the document's alternatives; each maps schemes to scopes.
+	Security []map[string][]string `json:"security,omitempty"`
+	// NoTool says why the operation has no tool, when it has none.
+	NoTool string `json:"noTool,omitzero"`
+}
+
+// A Location is where a parameter travels.
+type Location string
+
+// The locations of parameters.
+const (
+	InPath   Location = "path"
+	InQuery  Location = "query"
+	InHeader Location = "header"
+	InCookie Location = "cookie"
+)
+
+// A Style is how a value is written as text.
+type Style string
+
+// The styles of OpenAPI, Swagger's tab-separated one, and the two that stand
+// for a parameter described by a media type.
+const (
+	StyleSimple Style = "simple"
+	StyleLabel  Style = "label"
+	StyleMatrix Style = "matrix"
+	StyleForm   Style = "form"
+	StyleSpace  Style = "spaceDelimited"
+	StylePipe   Style = "pipeDelimited"
+	StyleTab    Style = "tabDelimited"
+	StyleDeep   Style = "deepObject"
+	StyleJSON   Style = "json" // the value's JSON text
+	StyleText   Style = "text" // a string, as it stands
+)
+
+// A Param is a path, query, header or cookie parameter. Style and Explode are
+// always stated.
+type Param struct {
+	Name     string   `json:"name"`
+	In       Location `json:"in"`
+	Style    Style    `json:"style"`
+	Explode  bool     `json:"explode,omitzero"`
+	Required bool     `json:"required,omitzero"`
+	Schema   Schema   `json:"schema,omitzero"`
+	// Default is the schema's default, if it has one that the schema admits.
+	Default jsontext.Value `json:"default,omitzero"`
+}
+
+// A Body is an operation's request body.
+type Body struct {
+	Required bool `json:"required,omitzero"`
+	// Media lists what the route takes. A tool call sends the first.
+	Media []Media `json:"media"`
+}
+
+// A MediaKind is how the bytes of a body are read and written.
+type MediaKind string
+
+// The kinds of body.
+const (
+	MediaJSON      MediaKind = "json"
+	MediaForm      MediaKind = "form"      // application/x-www-form-urlencoded
+	MediaMultipart MediaKind = "multipart" // multipart/form-data
+	MediaText      MediaKind = "text"      // a string argument
+	MediaBinary    MediaKind = "binary"    // a base64 argument
+)
+
+// A Media is one media type of a body.
+type Media struct {
+	// Type is as the document spells it, and may hold wildcards or parameters.
+	Type string    `json:"type"`
+	Kind MediaKind `json:"kind"`
+	// Schema is empty for binary bodies, and for text that is not described
+	// as a string. In it a multipart file is {"type":"string"}.
+	Schema Schema `json:"schema,omitzero"`
+	// Fields describes each declared property of a form or multipart body.
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// A Field is how one property of a form or multipart body is written.
+type Field struct {
+	Name    string `json:"name"`
+	Style   Style  `json:"style"`
+	Explode bool   `json:"explode,omitzero"`
+	// File is true for a multipart file, or an array of them.
+	File bool `json:"file,omitzero"`
+	// ContentType is the declared type of the multipart part, if any.
+	ContentType string `json:"contentType,omitzero"`
+}
+
+// A Response is what the document says about one status.
+type Response struct {
+	// Status is a code such as "200", a class such as "2XX", or "default".
+	Status string `json:"status"`
+	// Headers names the declared headers, as the document spells them.
+	Headers []string `json:"headers,omitempty"`
+	// Schema is the full schema of the JSON body, if there is one.
+	Schema Schema `json:"schema,omitzero"`
+	// Wrap is true when a JSON object goes under "result" in a tool's answer.
+	Wrap bool `json:"wrap,omitzero"`
+	// Result makes the status a success for a tool, and shapes its answer.
+	Result *Result `json:"result,omitzero"`
+}
+
+// A Result declares a tool's answer. One member is set. A path in Keep or Omit
+// is dotted member names, and passes through arrays to each element.
+type Result struct {
+	Keep  []string  `json:"keep,omitempty"`
+	Omit  []string  `json:"omit,omitempty"`
+	Build *Template `json:"build,omitzero"`
+}
+
+// A Template makes a JSON value: Literal, else the value of From, else an
+// object of Members. A member whose expression has no value is left out.
+type Template struct {
+	// Name is the member's name within its parent.
+	Name    string         `json:"name,omitzero"`
+	Literal jsontext.Value `json:"literal,omitzero"`
+	From    *Expr          `json:"from,omitzero"`
+	Members []Template     `json:"members,omitempty"`
+}
+
+// A Source is the part of an exchange that an [Expr] reads.
+type Source string
+
+// The sources of expressions.
+const (
+	FromLiteral        Source = "literal"         // Name is the text
+	FromParam          Source = "param"           // Param indexes Operation.Params
+	FromRequestBody    Source = "request.body"    // Name is a JSON pointer
+	FromStatus         Source = "status"          // an integer
+	FromResponseHeader Source = "response.header" // Name is the header
+	FromResponseBody   Source = "response.body"   // Name is a JSON pointer
+)
+
+// An Expr is a resolved OpenAPI runtime expression.
+type Expr struct {
+	Source Source `json:"source"`
+	Param  int    `json:"param,omitzero"`
+	Name   string `json:"name,omitzero"`
+	// Type is a response header's JSON type, where that is not "string".
+	Type string `json:"type,omitzero"`
+	// Default is the schema's default for the value read, if it has one.
+	// Policy sees it in place of an absent value; a Template does not.
+	Default jsontext.Value `json:"default,omitzero"`
+}
