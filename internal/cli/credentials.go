@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/credential"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/target"
+)
+
+func credentialsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "credentials",
+		Short: "Store, inspect and remove the tokens of targets and profiles",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return program.Usagef("credentials needs one of set, status and remove")
+		},
+	}
+	cmd.AddCommand(credentialsSetCommand(), credentialsStatusCommand(), credentialsRemoveCommand())
+	return cmd
+}
+
+// slotFlags pick the owner of a stored token.
+type slotFlags struct{ target, profile string }
+
+func (f *slotFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.target, "target", "", "a server target of config.yaml, by `name`")
+	cmd.Flags().StringVar(&f.profile, "profile", "", "a profile of config.yaml, by `name`")
+	cmd.MarkFlagsMutuallyExclusive("target", "profile")
+}
+
+func (f *slotFlags) slot() (credential.Slot, error) {
+	home, err := target.Home()
+	switch {
+	case f.target != "":
+		return credential.Slot{Home: home, Owner: credential.OwnerTarget, Name: f.target}, err
+	case f.profile != "":
+		return credential.Slot{Home: home, Owner: credential.OwnerProfile, Name: f.profile}, err
+	}
+	return credential.Slot{}, program.Usagef("give --target NAME or --profile NAME")
+}
+
+func credentialsSetCommand() *cobra.Command {
+	var owner slotFlags
+	var stdin, replace bool
+	cmd := &cobra.Command{
+		Use:   "set (--target NAME | --profile NAME) --stdin [--replace]",
+		Short: "Store a token read from standard input",
+		Args:  noTokenArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			slot, err := owner.slot()
+			if err != nil {
+				return err
+			}
+			if !stdin {
+				return program.Usagef("give --stdin, and the token on standard input")
+			}
+			config, err := target.Load()
+			if err != nil {
+				return err
+			}
+			endpoint, err := config.Recipient(slot)
+			if err != nil {
+				return err
+			}
+			token, err := credential.ReadToken(cmd.InOrStdin())
+			if err != nil {
+				return fmt.Errorf("standard input: %w", err)
+			}
+			if err := slot.Write(token, endpoint, replace); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: stored for %s; restart any bridge that uses it\n", slot, endpoint)
+			return err
+		},
+	}
+	owner.register(cmd)
+	cmd.Flags().BoolVar(&stdin, "stdin", false, "read the token from standard input")
+	cmd.Flags().BoolVar(&replace, "replace", false, "overwrite a token that is already stored")
+	return cmd
+}
+
+// noTokenArgs is cobra.NoArgs without the echo, as the argument may be a token.
+func noTokenArgs(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New("set takes no argument: the token goes on standard input")
+	}
+	return nil
+}
+
+func credentialsStatusCommand() *cobra.Command {
+	var owner slotFlags
+	cmd := &cobra.Command{
+		Use:   "status [--target NAME | --profile NAME]",
+		Short: "Say which tokens are stored, without printing or sending them",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := target.Load()
+			if err != nil {
+				return err
+			}
+			slots := config.Slots()
+			if owner != (slotFlags{}) {
+				slot, err := owner.slot()
+				if err != nil {
+					return err
+				}
+				slots = []credential.Slot{slot}
+			}
+			if len(slots) == 0 {
+				cmd.PrintErrln("no target or profile uses a stored token")
+			}
+			var failures []error
+			for _, slot := range slots {
+				status, err := slotStatus(config, slot)
+				if err == nil {
+					_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", slot, status)
+				}
+				failures = append(failures, err)
+			}
+			return errors.Join(failures...)
+		},
+	}
+	owner.register(cmd)
+	return cmd
+}
+
+func slotStatus(config *target.Config, slot credential.Slot) (string, error) {
+	endpoint, err := config.Recipient(slot)
+	if err != nil {
+		return "", err
+	}
+	switch stored, err := slot.Read(); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Sprintf("no token; run `%s`", slot.SetCommand()), nil
+	case err != nil:
+		return "", err
+	case stored.Endpoint != endpoint:
+		return fmt.Sprintf("unusable, as it was stored for %s and the endpoint is now %s; run `%s --replace`", stored.Endpoint, endpoint, slot.SetCommand()), nil
+	default:
+		return fmt.Sprintf("stored for %s, generation %s", stored.Endpoint, stored.Generation), nil
+	}
+}
+
+func credentialsRemoveCommand() *cobra.Command {
+	var owner slotFlags
+	cmd := &cobra.Command{
+		Use:   "remove (--target NAME | --profile NAME)",
+		Short: "Delete a stored token, and those it was exchanged for",
+		Args:  cobra.NoArgs,
+		// No configuration is read, so a token can be removed after its entry.
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			slot, err := owner.slot()
+			if err != nil {
+				return err
+			}
+			if err := slot.Remove(); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("%s has no stored token", slot)
+			} else if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: removed\n", slot)
+			return err
+		},
+	}
+	owner.register(cmd)
+	return cmd
+}

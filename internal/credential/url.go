@@ -1,0 +1,29 @@
+package credential
+
+import (
+	"errors"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// ParseURL parses a URL that a token may be sent to: HTTPS, or HTTP on
+// loopback, without userinfo, query or fragment. An error does not quote the
+// URL, which may hold a password.
+func ParseURL(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
+		return nil, errors.New("must be a URL such as https://api.example.com")
+	case u.User != nil || strings.ContainsAny(text, "?#"):
+		return nil, errors.New("must have no userinfo, query or fragment")
+	case u.Scheme == "http" && !loopback(u.Hostname()):
+		return nil, errors.New("must use https, unless its host is loopback")
+	}
+	return u, nil
+}
+
+func loopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+}
