@@ -15,6 +15,7 @@ func Main() int {
 		Version: program.Version(),
 	}
 	root.AddCommand(
+		credentialsCommand(),
 	// commands
 	)
 	return program.Run(root)
