@@ -1,0 +1,4 @@
+groups:
+  admins: [admin]
+  agents: [agent]
+protected: [main]

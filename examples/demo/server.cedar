@@ -1,0 +1,2 @@
+// Anyone with a token may list the graphs.
+permit (principal, action == Lockstep::Action::"graph_list", resource);
