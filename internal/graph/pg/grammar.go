@@ -1,0 +1,122 @@
+package pg
+
+import (
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// One token always decides, so an error is reported where it is and not where
+// some enclosing alternative began.
+var parser = participle.MustBuild[file](participle.Lexer(Lexer), participle.UseLookahead(0))
+
+type file struct {
+	Tokens       []lexer.Token
+	Declarations []declaration `parser:"@@*"`
+}
+
+type declaration struct {
+	Interface *interfaceDecl `parser:"  'interface' @@"`
+	Node      *nodeDecl      `parser:"| 'node' @@"`
+	Edge      *edgeDecl      `parser:"| 'edge' @@"`
+}
+
+type interfaceDecl struct {
+	Name       typeName       `parser:"@@"`
+	Properties []propertyDecl `parser:"'{' @@* '}'"`
+}
+
+type nodeDecl struct {
+	Name       typeName   `parser:"@@"`
+	Notes      []note     `parser:"@@*"`
+	Implements []typeName `parser:"('implements' @@ (',' @@)*)?"`
+	Members    []member   `parser:"'{' @@* '}'"`
+}
+
+type edgeDecl struct {
+	Name    typeName `parser:"@@ ':'"`
+	From    typeName `parser:"@@ '->'"`
+	To      typeName `parser:"@@"`
+	Card    *bounds  `parser:"('@card' '(' @@ ')')?"`
+	Notes   []note   `parser:"@@*"`
+	Members []member `parser:"('{' @@* '}')?"`
+}
+
+type member struct {
+	Property *propertyDecl `parser:"  @@"`
+	Tuple    *tupleDecl    `parser:"| @@"`
+	Range    *rangeDecl    `parser:"| '@range' '(' @@ ')'"`
+	Check    *checkDecl    `parser:"| '@check' '(' @@ ')'"`
+}
+
+type propertyDecl struct {
+	Name  identifier `parser:"@@ ':'"`
+	Type  Type       `parser:"@@"`
+	Notes []note     `parser:"@@*"`
+}
+
+type tupleDecl struct {
+	Pos   lexer.Position
+	Kind  string       `parser:"@('@key' | '@unique' | '@index')"`
+	Names []identifier `parser:"'(' @@ (',' @@)* ')'"`
+}
+
+type rangeDecl struct {
+	Name   identifier `parser:"@@ ','"`
+	Bounds bounds     `parser:"@@"`
+}
+
+type bounds struct {
+	Pos lexer.Position
+	Min string `parser:"@Number? '..'"`
+	Max string `parser:"@(Number | '*')?"`
+}
+
+type checkDecl struct {
+	Name    identifier `parser:"@@ ','"`
+	Pattern Text       `parser:"@String"`
+}
+
+type typeName struct {
+	Pos  lexer.Position
+	Text string `parser:"@Type"`
+}
+
+type identifier struct {
+	Pos  lexer.Position
+	Text string `parser:"@Ident"`
+}
+
+// A note is an annotation. It parses itself because only the token after its
+// name tells it from a constraint.
+type note struct {
+	Pos  lexer.Position
+	Name string
+}
+
+var noteArguments = participle.MustBuild[arguments](participle.Lexer(Lexer), participle.UseLookahead(0))
+
+type arguments struct {
+	First string   `parser:"'(' @(String | Number | Ident)"`
+	Named []string `parser:"(',' @Ident '=' (String | Number | 'true' | 'false'))* ')'"`
+}
+
+// Parse implements [participle.Parseable].
+func (n *note) Parse(lex *lexer.PeekingLexer) error {
+	start := lex.MakeCheckpoint()
+	token := lex.Peek()
+	if token.Type != Lexer.Symbols()["Note"] {
+		return participle.NextMatch
+	}
+	*n = note{token.Pos, token.Value}
+	lex.Next()
+	if lex.Peek().Value != "(" {
+		return nil
+	}
+	switch n.Name {
+	case "@key", "@unique", "@index", "@range", "@check":
+		lex.LoadCheckpoint(start)
+		return participle.NextMatch
+	}
+	_, err := noteArguments.ParseFromLexer(lex, participle.AllowTrailing(true))
+	return err
+}

@@ -1,0 +1,89 @@
+package value
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/graph/pg"
+)
+
+// AppendJSON appends the JSON form of a t. A stored Blob shows as {size, etag}
+// or {uri}, and a float that is not finite as null.
+func AppendJSON(dst []byte, t pg.Type, v Value) []byte {
+	switch {
+	case v == nil:
+		return append(dst, "null"...)
+	case t.List:
+		return appendArray(dst, Items(v), func(dst []byte, item Value) []byte { return AppendJSON(dst, t.Item(), item) })
+	case t.Scalar == pg.Vector:
+		return appendArray(dst, Floats(v), func(dst []byte, f float32) []byte { return appendFloat(dst, float64(f), 32) })
+	case t.Scalar == pg.Blob:
+		return appendBlob(dst, v)
+	}
+	switch v := v.(type) {
+	case string:
+		return AppendString(dst, v)
+	case float64:
+		return appendFloat(dst, v, 64)
+	case int64:
+		switch t.Scalar {
+		case pg.Bool:
+			return strconv.AppendBool(dst, v != 0)
+		case pg.Date:
+			return time.UnixMilli(v*msPerDay).UTC().AppendFormat(dst, `"2006-01-02"`)
+		case pg.DateTime:
+			return time.UnixMilli(v).UTC().AppendFormat(dst, `"2006-01-02T15:04:05.000Z"`)
+		}
+		return strconv.AppendInt(dst, v, 10)
+	}
+	return strconv.AppendUint(dst, large(v), 10)
+}
+
+// AppendString appends s as a JSON string.
+func AppendString(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // invalid UTF-8 is replaced
+	return dst
+}
+
+func appendArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	dst = append(dst, '[')
+	for i, item := range items {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendItem(dst, item)
+	}
+	return append(dst, ']')
+}
+
+func appendFloat(dst []byte, f float64, bits int) []byte {
+	if math.IsInf(f, 0) || math.IsNaN(f) {
+		return append(dst, "null"...)
+	}
+	return jsontext.AppendFloat(dst, f, bits)
+}
+
+// Text returns a scalar's JSON form without quotes or escapes.
+func Text(t pg.Type, v Value) string {
+	if s, ok := v.(string); ok {
+		return s
+	}
+	text := AppendJSON(nil, t, v)
+	if text[0] == '"' {
+		text = text[1 : len(text)-1]
+	}
+	return string(text)
+}
+
+// Key returns the id of a node of a keyed type, given all its values.
+func Key(t *pg.EntityType, values []Value) string {
+	if len(t.Key) == 1 {
+		return Text(t.Key[0].Type, values[t.Key[0].Index])
+	}
+	return string(appendArray(nil, t.Key, func(dst []byte, p *pg.Property) []byte {
+		return AppendString(dst, Text(p.Type, values[p.Index]))
+	}))
+}

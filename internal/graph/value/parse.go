@@ -1,0 +1,236 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/graph/pg"
+)
+
+const (
+	msPerDay = 24 * 60 * 60 * 1000
+	// The years 0000 to 9999 are those that RFC 3339 can write.
+	firstDay, lastDay = -719528, 2932896
+)
+
+// decimal bounds the exponent, so that exact arithmetic stays cheap.
+var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+
+// FromJSON reads one well-formed JSON value as a t. The error says what was
+// expected and what was found; the caller adds where.
+func FromJSON(t pg.Type, raw jsontext.Value) (Value, error) {
+	switch kind := raw.Kind(); {
+	case kind == 'n' && t.Nullable:
+		return nil, nil
+	case t.List || t.Scalar == pg.Vector:
+		if kind == '[' {
+			return fromArray(t, raw)
+		}
+	case kind == '"' && (t.Integer() || !t.Numeric() && t.Scalar != pg.Bool):
+		text, err := jsontext.AppendUnquote(nil, raw)
+		if err != nil {
+			return nil, errors.New("the string is not valid Unicode")
+		}
+		return FromText(t, string(text))
+	case kind == '0' && (t.Numeric() || t.Scalar == pg.Date || t.Scalar == pg.DateTime):
+		return FromText(t, string(raw))
+	case (kind == 't' || kind == 'f') && t.Scalar == pg.Bool:
+		return Bool(kind == 't'), nil
+	}
+	return nil, mismatch(t, string(raw))
+}
+
+func fromArray(t pg.Type, raw jsontext.Value) (Value, error) {
+	var elements []jsontext.Value
+	if err := json.Unmarshal(raw, &elements); err != nil {
+		return nil, mismatch(t, string(raw))
+	}
+	if t.List {
+		items := make([]Value, len(elements))
+		for i, element := range elements {
+			var err error
+			if items[i], err = FromJSON(t.Item(), element); err != nil {
+				return nil, fmt.Errorf("item %d: %w", i+1, err)
+			}
+		}
+		return List(items), nil
+	}
+	if len(elements) != t.Dim {
+		return nil, fmt.Errorf("expected a vector of %d numbers, found %d", t.Dim, len(elements))
+	}
+	floats := make([]float32, t.Dim)
+	for i, element := range elements {
+		f, err := strconv.ParseFloat(string(element), 32)
+		if err != nil {
+			return nil, fmt.Errorf("item %d: %w", i+1, mismatch(pg.Type{Scalar: pg.F32}, string(element)))
+		}
+		if f != 0 {
+			floats[i] = float32(f)
+		}
+	}
+	return Vector(floats), nil
+}
+
+// FromText reads a value that is not null from bare text, such as a CSV field
+// or the digits of a literal. A list or a vector is written as JSON.
+func FromText(t pg.Type, text string) (Value, error) {
+	var v Value
+	ok := false
+	switch {
+	case t.List || t.Scalar == pg.Vector:
+		if raw := jsontext.Value(text); raw.Kind() == '[' {
+			return fromArray(t, raw)
+		}
+	case t.Scalar == pg.String:
+		v, ok = text, t.Enum == nil || slices.Contains(t.Enum, text)
+	case t.Scalar == pg.Bool:
+		yes := strings.EqualFold(text, "true")
+		v, ok = Bool(yes), yes || strings.EqualFold(text, "false")
+	case t.Scalar == pg.Blob:
+		return parseBlob(text)
+	case t.Integer():
+		v, ok = integer(text)
+		ok = ok && fits(t.Scalar, v)
+	case t.Numeric():
+		v, ok = float(t.Scalar, text)
+	default:
+		v, ok = moment(t.Scalar, text)
+	}
+	if !ok {
+		return nil, mismatch(t, strconv.Quote(text))
+	}
+	return v, nil
+}
+
+// Convert returns a value of type from as a value of type to, by way of its
+// JSON form, or an error when it does not fit: a number out of range, a word
+// outside an enum, a null where none is allowed.
+func Convert(v Value, from, to pg.Type) (Value, error) {
+	if v != nil && from.Scalar == pg.Blob && to.Scalar == pg.Blob {
+		return v, nil
+	}
+	return FromJSON(to, AppendJSON(nil, from, v))
+}
+
+func integer(text string) (Value, bool) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return n, true
+	}
+	if len(text) > 400 || !decimal.MatchString(text) {
+		return nil, false
+	}
+	switch r, ok := new(big.Rat).SetString(text); {
+	case !ok || !r.IsInt():
+	case r.Num().IsInt64():
+		return r.Num().Int64(), true
+	case r.Num().IsUint64():
+		return Uint(r.Num().Uint64()), true
+	}
+	return nil, false
+}
+
+func fits(s pg.Scalar, v Value) bool {
+	n, small := v.(int64)
+	switch s {
+	case pg.I32:
+		return small && n >= math.MinInt32 && n <= math.MaxInt32
+	case pg.U32:
+		return small && n >= 0 && n <= math.MaxUint32
+	case pg.U64:
+		return n >= 0
+	}
+	return small
+}
+
+func float(s pg.Scalar, text string) (Value, bool) {
+	// ParseFloat also reads Inf, NaN and hexadecimal, all of which hold one of these.
+	if strings.ContainsAny(text, "nNxX_") {
+		return nil, false
+	}
+	bits := 64
+	if s == pg.F32 {
+		bits = 32
+	}
+	f, err := strconv.ParseFloat(text, bits)
+	if err == nil && s == pg.F32 {
+		f, err = strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64)
+	}
+	if f == 0 {
+		f = 0 // SQLite does not keep the sign of a zero
+	}
+	return f, err == nil
+}
+
+// moment reads a Date or a DateTime. An instant given for a Date is its day in UTC.
+func moment(s pg.Scalar, text string) (Value, bool) {
+	perDay := int64(1)
+	if s == pg.DateTime {
+		perDay = msPerDay
+	}
+	var n int64
+	if v, ok := integer(text); ok {
+		if n, ok = v.(int64); !ok {
+			return nil, false
+		}
+	} else {
+		if s == pg.Date && len(text) == len(time.DateOnly) {
+			text += "T00:00:00Z"
+		}
+		at, err := instant(text)
+		if err != nil {
+			return nil, false
+		}
+		if n = at.UnixMilli(); s == pg.Date {
+			n = at.Truncate(24*time.Hour).UnixMilli() / msPerDay
+		}
+	}
+	return n, n >= firstDay*perDay && n < (lastDay+1)*perDay
+}
+
+// instant reads RFC 3339 with the parts that package time leaves out: lower
+// case, a space before the time, and a leap second.
+func instant(text string) (time.Time, error) {
+	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	if len(text) > 19 && text[16:19] == ":60" {
+		at, err := time.Parse(time.RFC3339, text[:17]+"59"+text[19:])
+		return at.Add(time.Second), err
+	}
+	return time.Parse(time.RFC3339, text)
+}
+
+var examples = map[pg.Scalar]string{
+	pg.Bool:     "true or false",
+	pg.I32:      "a whole number from -2147483648 to 2147483647",
+	pg.I64:      "a whole number from -9223372036854775808 to 9223372036854775807",
+	pg.U32:      "a whole number from 0 to 4294967295",
+	pg.U64:      "a whole number from 0 to 18446744073709551615",
+	pg.F32:      "a finite number such as 1234.5",
+	pg.F64:      "a finite number such as 1234.5",
+	pg.Date:     "such as 2031-05-09",
+	pg.DateTime: "such as 2031-05-09T08:00:00Z",
+	pg.Blob:     "base64:... or a URI",
+}
+
+func mismatch(t pg.Type, found string) error {
+	t.Nullable = false
+	want := t.String()
+	if t.List || t.Scalar == pg.Vector {
+		want += " (a JSON array)"
+	} else if example := examples[t.Scalar]; example != "" {
+		want += " (" + example + ")"
+	}
+	if len(found) > 80 {
+		found = strings.ToValidUTF8(found[:80], "") + "..."
+	}
+	return fmt.Errorf("expected %s, found %s", want, found)
+}

@@ -1,0 +1,194 @@
+// Package value converts typed graph values between JSON, text and the form in
+// which SQLite holds them.
+package value
+
+import (
+	"bytes"
+	"cmp"
+	"database/sql/driver"
+	"encoding/binary"
+	"math"
+	"math/big"
+	"strconv"
+)
+
+// A Value is a value in its SQL form, which is bound and scanned as it stands.
+// Its [pg.Type] says how to read it:
+//
+//	null          nil
+//	String, enum  string
+//	Bool          int64, 0 or 1
+//	integers      int64; a U64 above that range is 8 big-endian bytes, which
+//	              SQLite orders after every number
+//	F64           float64
+//	F32           float64, the shortest decimal of the rounded value, so that a
+//	              stored 0.1 equals the literal 0.1
+//	Date          int64 days since 1970
+//	DateTime      int64 milliseconds since 1970
+//	Vector        []byte, see [Vector] and [Floats]
+//	list          []byte, see [List] and [Items]
+//	Blob          string, see [BlobOf]; or []byte, content yet to be stored
+//
+// Equal values of one type have the same form.
+type Value = driver.Value
+
+// Bool returns the form of a Bool.
+func Bool(b bool) Value {
+	if b {
+		return int64(1)
+	}
+	return int64(0)
+}
+
+// Uint returns the form of an unsigned integer.
+func Uint(n uint64) Value {
+	if n <= math.MaxInt64 {
+		return int64(n)
+	}
+	return binary.BigEndian.AppendUint64(nil, n)
+}
+
+// Number returns the form of a decimal literal: an integer where one holds it
+// exactly, else the nearest float.
+func Number(text string) Value {
+	if v, ok := integer(text); ok {
+		return v
+	}
+	f, _ := strconv.ParseFloat(text, 64) // an overflow is infinite, and compares as it should
+	return f
+}
+
+// Float returns a number of any type as a float.
+func Float(v Value) float64 {
+	switch v := v.(type) {
+	case int64:
+		return float64(v)
+	case float64:
+		return v
+	}
+	return float64(large(v))
+}
+
+// large returns a U64 that is held as bytes.
+func large(v Value) uint64 {
+	if b, ok := v.([]byte); ok && len(b) == 8 {
+		return binary.BigEndian.Uint64(b)
+	}
+	return 0
+}
+
+// Equal reports whether two values of one type are the same. Null equals null.
+func Equal(a, b Value) bool {
+	if x, ok := a.([]byte); ok {
+		y, ok := b.([]byte)
+		return ok && bytes.Equal(x, y)
+	}
+	return a == b
+}
+
+// Compare orders two scalars of like type, with null first. Numbers of
+// different types compare exactly.
+func Compare(a, b Value) int {
+	switch x := a.(type) {
+	case nil:
+		if b == nil {
+			return 0
+		}
+		return -1
+	case string:
+		if y, ok := b.(string); ok {
+			return cmp.Compare(x, y)
+		}
+	case int64:
+		if y, ok := b.(int64); ok {
+			return cmp.Compare(x, y)
+		}
+	case float64:
+		if y, ok := b.(float64); ok {
+			return cmp.Compare(x, y)
+		}
+	}
+	if b == nil {
+		return 1
+	}
+	return exact(a).Cmp(exact(b))
+}
+
+func exact(v Value) *big.Float {
+	switch v := v.(type) {
+	case int64:
+		return new(big.Float).SetInt64(v)
+	case float64:
+		return big.NewFloat(v)
+	}
+	return new(big.Float).SetUint64(large(v))
+}
+
+// Vector returns the form of a vector.
+func Vector(floats []float32) Value {
+	b := make([]byte, 0, 4*len(floats))
+	for _, f := range floats {
+		b = binary.LittleEndian.AppendUint32(b, math.Float32bits(f))
+	}
+	return b
+}
+
+// Floats returns the components of a vector, or none for null.
+func Floats(v Value) []float32 {
+	b, _ := v.([]byte)
+	floats := make([]float32, len(b)/4)
+	for i := range floats {
+		floats[i] = math.Float32frombits(binary.LittleEndian.Uint32(b[4*i:]))
+	}
+	return floats
+}
+
+// A list is listMark, then each item as a tag and eight bytes. For a string
+// those are its length, and its text follows.
+const (
+	listMark  = '['
+	tagInt    = 'i'
+	tagLarge  = 'u'
+	tagFloat  = 'f'
+	tagString = 's'
+)
+
+// List returns the form of a list of non-null scalars.
+func List(items []Value) Value {
+	b := []byte{listMark}
+	for _, item := range items {
+		switch v := item.(type) {
+		case int64:
+			b = binary.BigEndian.AppendUint64(append(b, tagInt), uint64(v))
+		case float64:
+			b = binary.BigEndian.AppendUint64(append(b, tagFloat), math.Float64bits(v))
+		case string:
+			b = append(binary.BigEndian.AppendUint64(append(b, tagString), uint64(len(v))), v...)
+		default:
+			b = binary.BigEndian.AppendUint64(append(b, tagLarge), large(v))
+		}
+	}
+	return b
+}
+
+// Items returns the items of a list, or none for null.
+func Items(v Value) []Value {
+	b, _ := v.([]byte)
+	var items []Value
+	for b = b[min(1, len(b)):]; len(b) >= 9; {
+		tag, n := b[0], binary.BigEndian.Uint64(b[1:])
+		b = b[9:]
+		switch tag {
+		case tagInt:
+			items = append(items, int64(n))
+		case tagFloat:
+			items = append(items, math.Float64frombits(n))
+		case tagString:
+			n = min(n, uint64(len(b)))
+			items, b = append(items, string(b[:n])), b[n:]
+		default:
+			items = append(items, Uint(n))
+		}
+	}
+	return items
+}
