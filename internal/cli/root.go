@@ -16,6 +16,7 @@ func Main() int {
 	}
 	root.AddCommand(
 		credentialsCommand(),
+		tokenCommand(),
 	// commands
 	)
 	return program.Run(root)

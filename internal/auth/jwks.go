@@ -1,0 +1,178 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// Keys are fetched again in the background once they are keysFresh old,
+	// and not used once they are keysUsable old.
+	keysFresh  = 5 * time.Minute
+	keysUsable = 10 * time.Minute
+	// fetchPause is the least time between fetches, whatever tokens arrive.
+	fetchPause   = 5 * time.Second
+	fetchTimeout = 10 * time.Second
+)
+
+// issuerKeys holds the keys that an issuer publishes. It asks for them only
+// when a token needs them.
+type issuerKeys struct {
+	// ctx ends when the authenticator is closed.
+	ctx     context.Context
+	trust   *oidcTrust
+	logger  *slog.Logger
+	client  *http.Client
+	current atomic.Pointer[fetchedKeys]
+
+	mu sync.Mutex
+	// last is the fetch in flight, or else the latest.
+	last *fetch
+}
+
+type fetchedKeys struct {
+	roster
+	at time.Time
+}
+
+// A fetch is one attempt, shared by all who wait for it.
+type fetch struct {
+	done chan struct{}
+	// ended and err are set when done closes.
+	ended time.Time
+	err   error
+}
+
+func newIssuerKeys(ctx context.Context, trust *oidcTrust, logger *slog.Logger) *issuerKeys {
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &issuerKeys{ctx: ctx, trust: trust, logger: logger, client: &http.Client{CheckRedirect: noRedirects}}
+}
+
+func (k *issuerKeys) roster(ctx context.Context, kid string) (*roster, error) {
+	if held := k.current.Load(); held != nil && held.keys[kid] != nil {
+		if age := time.Since(held.at); age < keysUsable {
+			if age >= keysFresh {
+				k.refresh()
+			}
+			return &held.roster, nil
+		}
+	}
+	f := k.refresh()
+	select {
+	case <-f.done:
+		if f.err == nil {
+			return &k.current.Load().roster, nil
+		}
+	case <-ctx.Done():
+	}
+	return nil, unavailable("the issuer's keys are not available")
+}
+
+// refresh starts a fetch, unless one is in flight or has just ended.
+func (k *issuerKeys) refresh() *fetch {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.last != nil && (k.last.ended.IsZero() || time.Since(k.last.ended) < fetchPause) {
+		return k.last
+	}
+	f := &fetch{done: make(chan struct{})}
+	k.last = f
+	go func() {
+		defer close(f.done)
+		keys, err := k.fetch()
+		if err == nil {
+			k.current.Store(&fetchedKeys{roster{keys: keys, principals: k.trust.admitted}, time.Now()})
+		} else if k.ctx.Err() == nil {
+			k.logger.Warn("issuer keys not fetched", "issuer", k.trust.Issuer, "error", err.Error())
+		}
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		f.ended, f.err = time.Now(), err
+	}()
+	return f
+}
+
+func (k *issuerKeys) fetch() (keySet, error) {
+	ctx, cancel := context.WithTimeout(k.ctx, fetchTimeout)
+	defer cancel()
+	location, err := k.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var set struct {
+		Keys []jsontext.Value `json:"keys"`
+	}
+	if err := k.get(ctx, location, &set); err != nil {
+		return nil, err
+	}
+	// Issuers also publish keys for encryption and for other algorithms.
+	keys := keySet{}
+	for _, text := range set.Keys {
+		var jwk jose.JSONWebKey
+		if jwk.UnmarshalJSON(text) != nil {
+			continue
+		}
+		if key, err := newKey(jwk); err == nil {
+			keys[jwk.KeyID] = key
+		}
+	}
+	if set.Keys == nil {
+		return nil, fmt.Errorf("%s is not a key set", location)
+	}
+	return keys, nil
+}
+
+// discover finds the key set through OpenID Connect discovery, else RFC 8414.
+func (k *issuerKeys) discover(ctx context.Context) (string, error) {
+	var metadata struct {
+		Issuer string `json:"issuer"`
+		Keys   string `json:"jwks_uri"`
+	}
+	base, err := url.Parse(strings.TrimSuffix(k.trust.Issuer, "/"))
+	if err != nil {
+		return "", err
+	}
+	if first := k.get(ctx, base.String()+"/.well-known/openid-configuration", &metadata); first != nil {
+		if err := k.get(ctx, wellKnown(base, "/.well-known/oauth-authorization-server").String(), &metadata); err != nil {
+			return "", errors.Join(first, err)
+		}
+	}
+	if metadata.Issuer != k.trust.Issuer {
+		return "", fmt.Errorf("the issuer calls itself %q", metadata.Issuer)
+	}
+	_, err = parseSecureURL("jwks_uri", metadata.Keys)
+	return metadata.Keys, err
+}
+
+func (k *issuerKeys) get(ctx context.Context, location string, into any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+	if err != nil {
+		return err
+	}
+	req.Close = true // the next fetch is minutes away
+	resp, err := k.client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %d", location, resp.StatusCode)
+	}
+	if err := json.UnmarshalRead(io.LimitReader(resp.Body, maxFileBytes), into); err != nil {
+		return fmt.Errorf("%s: %w", location, err)
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+)
+
+const shortestSignedLifetime = time.Minute
+
+// signedTrust is the file that --data-token-trust names.
+type signedTrust struct {
+	Version  int               `json:"version"`
+	Issuer   string            `json:"issuer"`
+	Audience string            `json:"audience"`
+	Keys     []jose.JSONWebKey `json:"keys"`
+	keys     keySet
+}
+
+func readSignedTrust(path string) (*signedTrust, error) {
+	var t signedTrust
+	return &t, readFile(path, &t)
+}
+
+func (t *signedTrust) validate() (err error) {
+	switch {
+	case t.Version != 1:
+		return errVersion
+	case t.Issuer == "":
+		return errors.New("issuer is required")
+	case t.Audience == "":
+		return errors.New("audience is required")
+	}
+	t.keys, err = newKeySet(t.Keys, jose.ES256)
+	return err
+}
+
+func (t *signedTrust) issuer() *issuer {
+	fixed := &roster{keys: t.keys}
+	return &issuer{
+		rules:  claimRules{audience: t.Audience, minLifetime: shortestSignedLifetime, maxLifetime: longestLifetime},
+		roster: func(context.Context, string) (*roster, error) { return fixed, nil },
+	}
+}

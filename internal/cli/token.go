@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/auth"
+	"github.com/lockstep/lockstep/internal/program"
+)
+
+const defaultKeyFile = "token-key.json"
+
+func tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Make short-lived signed tokens for --data-token-trust",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return program.Usagef("token needs a command: keygen or sign")
+		},
+	}
+	cmd.AddCommand(tokenKeygenCommand(), tokenSignCommand())
+	return cmd
+}
+
+func tokenKeygenCommand() *cobra.Command {
+	var key, trust, issuer, audience string
+	cmd := &cobra.Command{
+		Use:   "keygen",
+		Short: "Make a signing key and add it to a trust file",
+		Long: "Keygen writes a private key, and adds its public half to the trust file that a server\n" +
+			"reads through --data-token-trust. Keys already in the trust file stay valid.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			kid, err := auth.GenerateKey(key, trust, issuer, audience)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote key %s to %s; serve with --data-token-trust %s\n", kid, key, trust)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&key, "key", defaultKeyFile, "private key `file` to create")
+	cmd.Flags().StringVar(&trust, "trust", "token-trust.json", "trust `file` to create or add to")
+	cmd.Flags().StringVar(&issuer, "issuer", "", "`name` of the tokens' issuer (default: the trust file's, else lockstep)")
+	cmd.Flags().StringVar(&audience, "audience", "", "`name` of the service they are for (default: the trust file's, else lockstep)")
+	return cmd
+}
+
+func tokenSignCommand() *cobra.Command {
+	var key, subject string
+	var lifetime time.Duration
+	var scopes []string
+	cmd := &cobra.Command{
+		Use:   "sign --subject NAME",
+		Short: "Print a token for the actor principal:NAME",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if subject == "" {
+				return program.Usagef("--subject is required")
+			}
+			if err := auth.CheckLifetime(lifetime); err != nil {
+				return program.Usagef("--ttl: %w", err)
+			}
+			signer, err := auth.ReadSigner(key)
+			if err != nil {
+				return err
+			}
+			token, err := signer.Sign(subject, lifetime, scopes)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&key, "key", defaultKeyFile, "private key `file` from keygen")
+	cmd.Flags().StringVar(&subject, "subject", "", "`name` of the token's holder")
+	cmd.Flags().DurationVar(&lifetime, "ttl", time.Hour, "how long the token lasts, from 1m to 24h")
+	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "hold the token to these OAuth `scopes`")
+	return cmd
+}
