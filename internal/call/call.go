@@ -36,6 +36,8 @@ type Request struct {
 	Params []any
 	// Body is nil when the request has none.
 	Body *Body
+	// Accept is the Accept header of a request that came by its route.
+	Accept string
 }
 
 // A Body is a request body.

@@ -44,6 +44,12 @@ const (
 	CredentialOther    Credential = "other"
 )
 
+// Admits reports whether a credential that is, or is not, an identity is of
+// this kind.
+func (c Credential) Admits(identity bool) bool {
+	return c == "" || identity == (c == CredentialIdentity)
+}
+
 // When is the condition under which a call takes a route.
 type When struct {
 	Present    []string   `json:"present,omitempty"`
