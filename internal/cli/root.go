@@ -15,6 +15,7 @@ func Main() int {
 		Version: program.Version(),
 	}
 	root.AddCommand(
+		mcpCommand(),
 		credentialsCommand(),
 		tokenCommand(),
 	// commands

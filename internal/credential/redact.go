@@ -3,16 +3,33 @@ package credential
 import (
 	"bytes"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const redacted = "[redacted]"
+const (
+	redacted = "[redacted]"
+	// distinctiveLength is the length from which a secret does not occur in
+	// other text by chance.
+	distinctiveLength = 8
+)
+
+// Distinctive returns those of secrets that are long enough to be taken out of
+// ordinary data, as opposed to an error, without damaging it.
+func Distinctive(secrets []string) []string {
+	short := func(secret string) bool { return len(secret) < distinctiveLength }
+	if !slices.ContainsFunc(secrets, short) {
+		return secrets
+	}
+	return slices.DeleteFunc(slices.Clone(secrets), short)
+}
 
 // Redact returns text with each secret replaced by "[redacted]", whether it is
-// spelt plainly, as in a URL or as in a JSON string.
+// spelt plainly, as in a URL or as in a JSON string. A secret that is not
+// [Distinctive] is replaced only where it is a whole word.
 func Redact(text string, secrets []string) string {
 	return replaceAll(text, spellings(secrets))
 }
@@ -59,7 +76,16 @@ func mayHold(data []byte, forms []string) bool {
 
 func replaceAll(text string, forms []string) string {
 	for _, form := range forms {
-		text = strings.ReplaceAll(text, form, redacted)
+		switch {
+		case len(form) >= distinctiveLength:
+			text = strings.ReplaceAll(text, form, redacted)
+		case strings.Contains(text, form):
+			word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(form, "\uFFFD")) + `($|\W)`)
+			// Neighbours share the character between them, so one pass takes every other one.
+			for range 2 {
+				text = word.ReplaceAllString(text, "${1}"+redacted+"${2}")
+			}
+		}
 	}
 	return text
 }

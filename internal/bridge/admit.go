@@ -1,0 +1,193 @@
+package bridge
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The tools of a server in search mode.
+const (
+	toolSearch    = "search_tools"
+	toolDescribe  = "describe_tool"
+	toolCallRead  = "call_read_tool"
+	toolCallWrite = "call_write_tool"
+)
+
+// A plan says how to treat the answer to an admitted message.
+type plan struct {
+	// mayWrite is false only if the message is known to change nothing.
+	mayWrite bool
+	rewrite  rewrite
+}
+
+// A rewrite returns what the agent sees of a result. If it is nil or returns
+// nil, that is all of it.
+type rewrite func(result object) (object, *failure)
+
+// admit applies write consent and the binding to m, which it may change.
+func (b *bridge) admit(ctx context.Context, m *message) (plan, *failure) {
+	switch m.method {
+	case methodInitialize:
+		return plan{rewrite: func(result object) (object, *failure) {
+			b.version.Store(new(text(result.get("protocolVersion"))))
+			return nil, nil
+		}}, nil
+	case methodListTools:
+		return plan{rewrite: func(result object) (object, *failure) { return b.offer(ctx, m, result) }}, nil
+	case methodCallTool:
+		return b.admitCall(ctx, m)
+	case methodReadResource, "resources/subscribe":
+		if b.Bound != "" {
+			return b.admitResource(ctx, m)
+		}
+	}
+	return plan{}, nil
+}
+
+// offer learns from a page of tools/list, and returns the agent's view of it.
+func (b *bridge) offer(ctx context.Context, m *message, result object) (object, *failure) {
+	c := newCatalog()
+	c.add(result)
+	whole := text(m.params.get("cursor")) == "" && !continues(result)
+	if whole {
+		b.known.Store(c)
+	} else {
+		b.known.Store(nil)
+	}
+	if b.Write && b.Bound == "" {
+		return nil, nil
+	}
+	if b.Bound != "" && c.scope == nil && !whole {
+		var f *failure
+		if c, f = b.catalog(ctx, m, ""); f != nil {
+			return nil, f
+		}
+	}
+	if f := b.checkBindable(c); f != nil {
+		return nil, f
+	}
+	return result.with("tools", mapArray(result.get("tools"), func(definition jsontext.Value) jsontext.Value {
+		if tool := b.present(asObject(definition), c); tool != nil {
+			return tool.encode()
+		}
+		return nil
+	})), nil
+}
+
+// present returns the definition of a tool as the agent sees it, or nil if it may not.
+func (b *bridge) present(tool object, c *catalog) object {
+	switch {
+	case !b.Write && !markedReadOnly(tool):
+		return nil
+	case b.Bound != "" && c.scope.takes(text(tool.get("name"))):
+		return withOptional(tool, c.scope.Argument)
+	}
+	return tool
+}
+
+func (b *bridge) checkBindable(c *catalog) *failure {
+	if b.Bound != "" && c.scope == nil {
+		return refuse("the bridge is to be bound to %q, and the server publishes no argument to bind; for such an API the target says `unscoped: true`", b.Bound)
+	}
+	return nil
+}
+
+func (b *bridge) admitCall(ctx context.Context, m *message) (plan, *failure) {
+	if err := m.params.unambiguous("name", "arguments"); err != nil {
+		return plan{}, refuse("%v", err)
+	}
+	name := text(m.params.get("name"))
+	c, f := b.catalog(ctx, m, name)
+	if f != nil {
+		// Nothing rests on the list here, and the server may well take the call.
+		if b.Write && b.Bound == "" && (f.code == codeRefused || f.status >= http.StatusInternalServerError) {
+			return plan{mayWrite: true}, nil
+		}
+		return plan{}, f
+	}
+	readOnly, listed := c.readOnly[name]
+	switch {
+	case !b.Write && !listed:
+		return plan{}, refuse("the server lists no tool %.128q", name)
+	case !b.Write && !readOnly:
+		return plan{}, needsWrite(name)
+	}
+	if f := b.checkBindable(c); f != nil {
+		return plan{}, f
+	}
+	p := plan{mayWrite: !readOnly}
+	switch {
+	case c.search && name == toolSearch && !b.Write:
+		p.rewrite = rewriteData(onlyReadable)
+	case c.search && name == toolDescribe && (!b.Write || b.Bound != ""):
+		p.rewrite = rewriteData(func(tool object) (object, *failure) {
+			if shown := b.present(tool, c); shown != nil {
+				return shown, nil
+			}
+			return nil, needsWrite(text(tool.get("name")))
+		})
+	case b.Bound != "":
+		var params object
+		if c.search && (name == toolCallRead || name == toolCallWrite) {
+			params, p.rewrite, f = c.scope.bindIndirect(m.params, b.Bound)
+		} else {
+			params, p.rewrite, f = c.scope.bindDirect(m.params, b.Bound)
+		}
+		if params != nil {
+			m.setParams(params)
+		}
+	}
+	return p, f
+}
+
+func needsWrite(tool string) *failure {
+	return refuse("the tool %q is not marked read-only, and the bridge was started without --write", tool)
+}
+
+// onlyReadable leaves the writes out of what search_tools found.
+func onlyReadable(found object) (object, *failure) {
+	return found.with("tools", mapArray(found.get("tools"), func(tool jsontext.Value) jsontext.Value {
+		if isTrue(asObject(tool).get("read_only")) {
+			return tool
+		}
+		return nil
+	})), nil
+}
+
+// rewriteData returns the rewrite that applies change to the data of a tool's
+// result, and makes the text copy anew.
+func rewriteData(change func(data object) (object, *failure)) rewrite {
+	return func(result object) (object, *failure) {
+		if failed(result) {
+			return nil, nil
+		}
+		data := result.get("structuredContent")
+		if data.Kind() != '{' {
+			return nil, refuse("the result is withheld: it has no structured content for the bridge to narrow")
+		}
+		changed, f := change(asObject(data))
+		if f != nil {
+			return nil, f
+		}
+		data = changed.encode()
+		block := object{{"type", quote("text")}, {"text", quote(string(data))}}
+		return result.with("structuredContent", data).with("content", jsontext.Value("["+string(block.encode())+"]")), nil
+	}
+}
+
+func (b *bridge) admitResource(ctx context.Context, m *message) (plan, *failure) {
+	if err := m.params.unambiguous("uri"); err != nil {
+		return plan{}, refuse("%v", err)
+	}
+	c, f := b.catalog(ctx, m, "")
+	if f == nil {
+		f = b.checkBindable(c)
+	}
+	if f != nil {
+		return plan{}, f
+	}
+	narrow, f := c.scope.bindResource(text(m.params.get("uri")), b.Bound)
+	return plan{rewrite: narrow}, f
+}

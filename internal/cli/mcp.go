@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/bridge"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/target"
+)
+
+func mcpCommand() *cobra.Command {
+	var server target.Selection
+	var opts bridge.Options
+	cmd := &cobra.Command{
+		Use:   "mcp (--target NAME | --url URL) [--graph G] [--write] [--as ACTOR]",
+		Short: "Connect an agent on stdin and stdout to a server's /mcp",
+		Long: `Relay each JSON-RPC message on stdin to a running server, and write each answer
+as one line on stdout. A message is never sent twice. Without --write, only the
+tools that the server marks read-only are listed or called.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// An unset shell variable must not quietly lift a restriction.
+			for _, name := range []string{"target", "url", "graph", "as"} {
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return program.Usagef("--%s is empty", name)
+				}
+			}
+			switch {
+			case server.Name == "" && server.URL == "":
+				return program.Usagef("give --target NAME or --url URL")
+			case opts.Wait <= 0 || opts.MaxResultBytes <= 0:
+				return program.Usagef("--wait and --max-result-bytes must be positive")
+			}
+			var err error
+			if opts.Target, err = target.Resolve(server); err != nil {
+				return err
+			}
+			if opts.Bound = cmp.Or(opts.Bound, opts.Target.DefaultGraph); opts.Bound == "" && !opts.Target.Unscoped {
+				return fmt.Errorf("target %q needs --graph or a default_graph; for an API with nothing to bind, it says `unscoped: true`", server.Name)
+			}
+			opts.Diagnostics = cmd.ErrOrStderr()
+			return bridge.Run(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), opts)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&server.Name, "target", "", "a target of config.yaml in LOCKSTEP_HOME (default ~/.lockstep), by `name`")
+	flags.StringVar(&server.URL, "url", "", "the service root or its /mcp `URL`; the token is read from LOCKSTEP_TOKEN")
+	flags.StringVar(&server.Actor, "as", "", "have the server refuse a token that is not of this `actor`")
+	flags.StringVar(&opts.Bound, "graph", "", "bind the agent to this `value` of the server's scope argument (default: the target's default_graph)")
+	flags.BoolVar(&opts.Write, "write", false, "also list and relay the tools that may write")
+	flags.DurationVar(&opts.Wait, "wait", bridge.DefaultWait, "how long to wait for an answer; keep it above the server's --call-wait")
+	flags.Int64Var(&opts.MaxResultBytes, "max-result-bytes", bridge.DefaultMaxResultBytes, "the largest answer to relay; keep it above the server's limit")
+	cmd.MarkFlagsMutuallyExclusive("target", "url")
+	return cmd
+}
