@@ -91,7 +91,8 @@ func (a *Authenticator) Authenticate(r *http.Request) (call.Caller, *fault.Error
 		return call.Caller{}, fault.New(fault.Unauthorized, "a bearer token is required").
 			WithHeader("WWW-Authenticate", a.challenge(""))
 	}
-	sum := sha256.Sum256([]byte(token))
+	var scratch [1024]byte // keeps the copy of most tokens off the heap
+	sum := sha256.Sum256(append(scratch[:0], token...))
 	if actor, ok := a.static.actor(&sum); ok {
 		return call.Caller{Actor: actor}, nil
 	}
