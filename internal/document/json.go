@@ -1,0 +1,128 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Repeated names are reported by dropRepeats, with both positions. A lone
+// surrogate escape, which JavaScript writes when it cuts a string, is replaced.
+var jsonOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+func isJSON(text []byte) bool { return jsontext.Value(text).IsValid(jsonOptions...) }
+
+type jsonParser struct {
+	*loader
+	src *source
+	dec *jsontext.Decoder
+	// text is the whole file; strings without escapes are slices of it.
+	text string
+	// free holds nodes allocated ahead; members and items are stacks of the
+	// children of the containers that are open.
+	free    []Node
+	members []Member
+	items   []*Node
+}
+
+func (l *loader) parseJSON(src *source) *Node {
+	p := jsonParser{loader: l, src: src, text: string(src.text), dec: jsontext.NewDecoder(bytes.NewBuffer(src.text), jsonOptions...)}
+	root, err := p.value()
+	if err == nil {
+		if _, err = p.dec.ReadToken(); errors.Is(err, io.EOF) {
+			return root
+		}
+		err = errors.New("invalid JSON: text follows the end of the document")
+	}
+	offset, fix := int(p.dec.InputOffset()), ""
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, fix = int(syntax.ByteOffset), "look for a missing or extra comma, quote or bracket; JSON has no comments"
+		err = errors.New("invalid JSON: " + syntax.Err.Error())
+	}
+	l.problems.Errorf(src.position(offsetSpot(offset)), fix, "%v", err)
+	return nil
+}
+
+func (p *jsonParser) value() (*Node, error) {
+	if err := p.left.spend(budget{values: 1}); err != nil {
+		return nil, err
+	}
+	if len(p.free) == 0 {
+		p.free = make([]Node, min(len(p.text)/16+1, 512))
+	}
+	n := &p.free[0]
+	n.src, p.free = p.src, p.free[1:]
+	var err error
+	switch kind := p.dec.PeekKind(); kind {
+	case '{', '[':
+		return n, p.container(n, kind)
+	case '"':
+		n.kind = String
+	case 't', 'f':
+		n.kind = Bool
+	case 'n':
+		n.kind = Null
+	default:
+		n.kind = Number
+	}
+	n.text, n.at, err = p.scalar()
+	return n, err
+}
+
+func (p *jsonParser) scalar() (string, spot, error) {
+	raw, err := p.dec.ReadValue()
+	if err != nil {
+		return "", spot{}, err
+	}
+	end := int(p.dec.InputOffset())
+	text := p.text[end-len(raw) : end]
+	if raw[0] == '"' {
+		if text = text[1 : len(text)-1]; strings.Contains(text, `\`) {
+			unquoted, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw) // see jsonOptions
+			text = string(unquoted)
+		}
+	}
+	return text, offsetSpot(end - len(raw)), nil
+}
+
+func (p *jsonParser) container(n *Node, open jsontext.Kind) error {
+	if _, err := p.dec.ReadToken(); err != nil {
+		return err
+	}
+	if p.dec.StackDepth() > maxDepth {
+		return errTooDeep
+	}
+	n.at = offsetSpot(int(p.dec.InputOffset()) - 1)
+	if open == '[' {
+		first := len(p.items)
+		for p.dec.PeekKind() != ']' {
+			item, err := p.value()
+			if err != nil {
+				return err
+			}
+			p.items = append(p.items, item)
+		}
+		n.kind, n.items, p.items = Array, slices.Clone(p.items[first:]), p.items[:first]
+	} else {
+		first := len(p.members)
+		for p.dec.PeekKind() != '}' {
+			key, keyAt, err := p.scalar()
+			if err != nil {
+				return err
+			}
+			value, err := p.value()
+			if err != nil {
+				return err
+			}
+			value.keyAt = keyAt
+			p.members = append(p.members, Member{key, value})
+		}
+		n.kind, n.members, p.members = Object, p.dropRepeats(slices.Clone(p.members[first:])), p.members[:first]
+	}
+	_, err := p.dec.ReadToken()
+	return err
+}

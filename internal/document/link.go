@@ -1,0 +1,309 @@
+package document
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A reference is a node with a target, and the role that both have.
+type reference struct {
+	from *Node
+	role role
+	// written is the reference as the author gave it.
+	written *Node
+	// vital is true when an operation depends on it.
+	vital bool
+}
+
+// link checks the document against the grammar, repairs what has one plain
+// meaning, and resolves references. What operations depend on goes first: a
+// fault there is an error, and anywhere else a warning.
+func (l *loader) link(root *Node) {
+	l.vital = true
+	l.member(root, "paths", one(asPaths))
+	l.member(root, "security", listOf(asRequirement))
+	if components := root.Get("components"); components.Kind() == Object {
+		l.inline(components)
+		l.member(components, "securitySchemes", mapOf(asScheme))
+	}
+	l.followReferences()
+	l.vital = false
+	for _, aside := range l.asides {
+		aside()
+	}
+	l.check(root, asRoot, "the document")
+	l.followReferences()
+	l.breakChains()
+}
+
+// followReferences checks targets from a queue, so that the depth of recursion
+// is that of the text and not of the references.
+func (l *loader) followReferences() {
+	for ; l.followed < len(l.references); l.followed++ {
+		ref := l.references[l.followed]
+		if !l.check(ref.from.target, ref.role, "the target of "+strconv.Quote(ref.written.text)) {
+			l.unlink(ref.from)
+		}
+	}
+}
+
+func (l *loader) unlink(n *Node) {
+	n.target = nil
+	n.remove("$ref")
+}
+
+func (l *loader) breakChains() {
+	for _, ref := range l.references {
+		n, length := ref.from.target, 1
+		for ; n != nil && n != ref.from && length <= maxChain; length++ {
+			n = n.target
+		}
+		if n == nil {
+			continue
+		}
+		l.vital = ref.vital
+		if n == ref.from {
+			l.fault(ref.written, "define one of them in place", "reference %q leads only back to itself", ref.written.text)
+		} else {
+			l.fault(ref.written, "refer to the definition itself", "reference %q passes through more than the limit of %d others, or ends in a loop", ref.written.text, maxChain)
+		}
+		l.unlink(ref.from)
+	}
+}
+
+// fault reports an error where an operation depends on n, else a warning.
+func (l *loader) fault(n *Node, fix, format string, args ...any) {
+	if l.vital {
+		l.problems.Errorf(n.Pos(), fix, format, args...)
+	} else {
+		l.problems.Warnf(n.Pos(), fix, format, args...)
+	}
+}
+
+// member checks one member of an object, and removes it if it is unusable.
+func (l *loader) member(parent *Node, key string, f field) {
+	if n := parent.Get(key); n != nil && !l.field(n, key, f) {
+		parent.remove(key)
+	}
+}
+
+func (l *loader) field(n *Node, key string, f field) bool {
+	if f.in == Absent {
+		return l.check(n, f.role, key)
+	}
+	if n.Get("$ref").Kind() == String && f.role != asUnchecked {
+		l.inline(n)
+	}
+	if f == listOf(asText) && n.kind == String {
+		*n = *n.NewArray(n.clone())
+	}
+	if n.kind != f.in {
+		return l.misfit(n, key, f.role, f.in.String())
+	}
+	n.items = slices.DeleteFunc(n.items, func(item *Node) bool { return !l.check(item, f.role, key) })
+	for _, m := range n.members {
+		if m.Value.kind == Null && (f.role == asSchema || f.role == asMedia) {
+			m.Value.kind, m.Value.text = Object, ""
+		}
+		if !l.check(m.Value, f.role, m.Key) {
+			n.remove(m.Key)
+		}
+	}
+	return true
+}
+
+// misfit reports a value of the wrong type, and returns false. Null is how YAML
+// reads a key with nothing after it, and is dropped in silence.
+func (l *loader) misfit(n *Node, key string, r role, want string) bool {
+	switch {
+	case n.kind == Null:
+	case r == asPaths || r == asPathItem || r == asOperation || r == asParameter || r == asBody || r == asRequirement:
+		l.fault(n, "write "+want+" here", "%s must be %s, not %s", key, want, n.kind)
+	default:
+		l.problems.Warnf(n.Pos(), "write "+want+" here", "%s is ignored: it must be %s, not %s", key, want, n.kind)
+	}
+	return false
+}
+
+// check reports whether n can play role r, once repaired.
+func (l *loader) check(n *Node, r role, key string) bool {
+	switch {
+	case r == asUnchecked || n.role == r || r == asSchemaOrFlag && n.kind == Bool:
+		return true
+	case r <= asCount:
+		return l.scalar(n, r, key)
+	case r == asSchemaOrFlag:
+		return l.check(n, asSchema, key)
+	case r == asSchema && n.kind == Bool:
+		// Not every reader of a document knows boolean schemas.
+		if n.False() {
+			n.set("not", n.NewObject())
+		}
+		n.kind, n.text = Object, ""
+	case r == asResponse && n.kind == Null:
+		n.kind, n.text = Object, ""
+	case r == asDiscriminator && n.kind == String:
+		*n = *n.NewObject(Member{"propertyName", n.clone()})
+	}
+	if n.kind != Object {
+		return l.misfit(n, key, r, Object.String())
+	}
+	if ref := n.Get("$ref"); ref != nil && !l.refer(n, ref, r) {
+		return false
+	}
+	n.role = r
+	if r == asSchema {
+		l.reshapeSchema(n)
+	}
+	fields := grammar[r]
+	for _, m := range n.members {
+		f, known := fields[m.Key]
+		if !known && m.Key != "$ref" && (r == asRequirement || !strings.HasPrefix(m.Key, "x-")) {
+			f, known = fields[anyKey]
+		}
+		switch {
+		case !known:
+		case l.vital && (f.role == asExample || f.role == asLink || f.role == asCallback):
+			l.asides = append(l.asides, func() { l.member(n, m.Key, f) })
+		case !l.field(m.Value, m.Key, f):
+			n.remove(m.Key)
+		}
+	}
+	switch r {
+	case asSchema:
+		l.repairSchema(n)
+	case asDiscriminator:
+		l.linkMapping(n)
+	}
+	return true
+}
+
+// refer resolves the "$ref" of n, and reports whether n is still usable.
+func (l *loader) refer(n, ref *Node, r role) bool {
+	if sections[r] == "" {
+		return l.inline(n)
+	}
+	if n.target = l.resolve(ref); n.target == nil {
+		n.remove("$ref")
+		return r == asSchema
+	}
+	l.references = append(l.references, reference{n, r, ref, l.vital})
+	return true
+}
+
+// inline replaces a reference by the members of its target, under n's own.
+func (l *loader) inline(n *Node) bool {
+	for length := 0; n.Get("$ref") != nil; length++ {
+		ref := n.Get("$ref")
+		target := l.resolve(ref)
+		n.remove("$ref")
+		if target == nil {
+			return false
+		}
+		if target == n || length == maxChain {
+			l.fault(ref, "define it in place", "reference %q leads only back to itself", ref.text)
+			return false
+		}
+		if target.kind != Object {
+			*n = *target.clone()
+			return true
+		}
+		if err := l.left.spend(target.size()); err != nil {
+			l.problems.Errorf(ref.Pos(), "", "with reference %q expanded, %v", ref.text, err)
+			return false
+		}
+		own := &Node{members: slices.Clone(n.members)}
+		for _, m := range target.members {
+			if own.Get(m.Key) == nil {
+				n.members = append(n.members, m)
+			}
+		}
+	}
+	return true
+}
+
+func (n *Node) size() budget {
+	size := budget{bytes: len(n.text), values: 1}
+	for _, m := range n.members {
+		inner := m.Value.size()
+		size = budget{size.bytes + len(m.Key) + inner.bytes, size.values + inner.values}
+	}
+	for _, item := range n.items {
+		inner := item.size()
+		size = budget{size.bytes + inner.bytes, size.values + inner.values}
+	}
+	return size
+}
+
+func (l *loader) linkMapping(discriminator *Node) {
+	mapping := discriminator.Get("mapping")
+	for _, m := range mapping.Members() {
+		ref := m.Value
+		ref.target = l.child(l.root.Get("components").Get("schemas"), ref.text)
+		if vital := l.vital; ref.target == nil {
+			l.vital = false
+			ref.target = l.resolve(ref)
+			l.vital = vital
+		}
+		if ref.target == nil {
+			mapping.remove(m.Key)
+			continue
+		}
+		l.references = append(l.references, reference{ref, asSchema, ref, l.vital})
+	}
+}
+
+// scalar gives n the type that r asks for, where its text has one reading.
+func (l *loader) scalar(n *Node, r role, key string) bool {
+	switch r {
+	case asText:
+		if n.kind == Bool || n.kind == Number {
+			n.kind = String
+		}
+		return n.kind == String || l.misfit(n, key, r, String.String())
+	case asFlag:
+		return toBool(n) || l.misfit(n, key, r, "true or false")
+	case asNumber:
+		return toNumber(n) || l.misfit(n, key, r, "a number between -1e308 and 1e308")
+	}
+	if f, _ := strconv.ParseFloat(n.text, 64); toNumber(n) && f >= 0 && f == math.Trunc(f) {
+		n.text = fmt.Sprint(int64(min(f, math.MaxInt32)))
+		return true
+	}
+	return l.misfit(n, key, r, "a whole number from 0 up")
+}
+
+func toBool(n *Node) bool {
+	if n.kind == String {
+		switch strings.ToLower(n.text) {
+		case "true", "yes", "on":
+			n.kind, n.text = Bool, "true"
+		case "false", "no", "off":
+			n.kind, n.text = Bool, "false"
+		}
+	}
+	return n.kind == Bool
+}
+
+func toNumber(n *Node) bool {
+	if n.kind == String && jsonNumber.MatchString(n.text) && inRange(n.text) {
+		n.kind = Number
+	}
+	return n.kind == Number && inRange(n.text)
+}
+
+// inRange refuses the numbers whose exact value takes a validator minutes to
+// work out.
+func inRange(number string) bool {
+	const maxDigits = 400
+	if i := strings.IndexAny(number, "eE"); i >= 0 {
+		if exponent, err := strconv.Atoi(number[i+1:]); err != nil || exponent < -maxDigits || exponent > maxDigits {
+			return false
+		}
+	}
+	_, err := strconv.ParseFloat(number, 64)
+	return err == nil && len(number) <= maxDigits
+}

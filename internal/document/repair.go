@@ -1,0 +1,163 @@
+package document
+
+import (
+	"slices"
+	"strings"
+)
+
+// jsonTypes maps the type names that documents use to those of JSON Schema.
+var jsonTypes = map[string]string{
+	"null": "null", "boolean": "boolean", "integer": "integer", "number": "number", "string": "string", "array": "array", "object": "object",
+	"bool": "boolean", "int": "integer", "long": "integer", "float": "number", "double": "number", "file": "string",
+}
+
+// reshapeSchema rewrites the forms of older drafts before the grammar sees them.
+func (l *loader) reshapeSchema(n *Node) {
+	for _, m := range n.members {
+		switch v := m.Value; m.Key {
+		case "x-nullable":
+			if v.True() && n.Get("nullable") == nil {
+				n.set("nullable", v)
+			}
+		case "items":
+			if v.kind == Array && len(v.items) == 1 {
+				n.set("items", v.items[0])
+			} else if v.kind == Array {
+				n.remove("items")
+				n.set("prefixItems", v)
+			}
+		case "examples":
+			if v.kind != Array {
+				n.remove(m.Key)
+			}
+		case "required":
+			if v.kind == Bool {
+				if n.remove(m.Key); v.True() {
+					l.problems.Warnf(v.KeyPos(), "list the name under required in the enclosing object", "required: true is ignored in a schema")
+				}
+			}
+		case "type":
+			l.repairType(n, v)
+		}
+	}
+}
+
+func (l *loader) repairType(schema, written *Node) {
+	names := written.items
+	if written.kind != Array {
+		names = []*Node{written}
+	}
+	seen := make([]string, 0, 4)
+	for _, n := range names {
+		name := jsonTypes[strings.ToLower(n.text)]
+		if name == "" || written.kind == Null {
+			l.problems.Warnf(n.Pos(), "use string, number, integer, boolean, array or object", "type %s is unknown, so any value is taken", n.JSON())
+			schema.remove("type")
+			return
+		}
+		if strings.EqualFold(n.text, "file") {
+			schema.set("format", n.NewString("binary"))
+		}
+		n.kind, n.text = String, name
+	}
+	written.items = slices.DeleteFunc(written.items, func(n *Node) bool {
+		repeated := slices.Contains(seen, n.text)
+		seen = append(seen, n.text)
+		return repeated
+	})
+	if len(names) == 0 {
+		schema.remove("type")
+	}
+}
+
+// repairSchema settles the keywords that would stop a validator from compiling
+// the schema, or make it refuse every value.
+func (l *loader) repairSchema(n *Node) {
+	typeName := n.Get("type").Text()
+	for _, m := range n.members {
+		keep := true
+		switch v := m.Value; m.Key {
+		case "allOf", "anyOf", "oneOf", "prefixItems":
+			keep = len(v.items) > 0
+		case "required":
+			keep = uniqueNames(v)
+		case "dependentRequired":
+			for _, names := range v.members {
+				if l.member(v, names.Key, listOf(asText)); !uniqueNames(names.Value) {
+					v.remove(names.Key)
+				}
+			}
+		case "exclusiveMinimum", "exclusiveMaximum":
+			keep = toBool(v) || l.scalar(v, asNumber, m.Key)
+		case "multipleOf":
+			mantissa, _, _ := strings.Cut(strings.ToLower(v.text), "e")
+			keep = v.text[0] != '-' && strings.Trim(mantissa, "0.") != "" || l.misfit(v, m.Key, asNumber, "above 0")
+		case "discriminator":
+			keep = v.Get("propertyName").Text() != ""
+		case "default", "const":
+			retype(v, typeName)
+			keep = l.bounded(v)
+		case "enum":
+			keep = len(v.items) > 0 && l.repairEnum(n, v, typeName)
+		}
+		if !keep {
+			n.remove(m.Key)
+		}
+	}
+}
+
+func uniqueNames(list *Node) bool {
+	seen := make(map[string]bool, len(list.items))
+	list.items = slices.DeleteFunc(list.items, func(n *Node) bool {
+		repeated := seen[n.text]
+		seen[n.text] = true
+		return repeated
+	})
+	return len(list.items) > 0
+}
+
+func (l *loader) repairEnum(schema, enum *Node, typeName string) (keep bool) {
+	if typeName == "array" && !slices.ContainsFunc(enum.items, func(v *Node) bool { return v.kind == Array }) {
+		l.problems.Warnf(enum.KeyPos(), "move enum under items", "the enum of an array is taken to list its items")
+		if items := schema.ensure("items"); items.Get("enum") == nil && items.target == nil {
+			items.set("enum", enum)
+			l.repairSchema(items)
+		}
+		return false
+	}
+	fits := false
+	for _, v := range enum.items {
+		fits = retype(v, typeName) || fits
+	}
+	if !fits {
+		l.problems.Warnf(enum.KeyPos(), "correct the type or the values", "enum is ignored: none of its values has type %s", typeName)
+	}
+	return fits && l.bounded(enum)
+}
+
+// retype reads a scalar as the schema's type, as YAML authors expect of
+// `type: string` with `enum: [1, 2]`. It reports whether v then has that type.
+func retype(v *Node, typeName string) bool {
+	switch typeName {
+	case "string":
+		if v.kind == Bool || v.kind == Number {
+			v.kind = String
+		}
+		return v.kind == String || v.kind == Null
+	case "integer", "number":
+		return toNumber(v) || v.kind == Null
+	case "boolean":
+		return toBool(v) || v.kind == Null
+	}
+	return true
+}
+
+// bounded reports whether every number within v is in range.
+func (l *loader) bounded(v *Node) bool {
+	if v.kind == Number && !inRange(v.text) {
+		l.problems.Warnf(v.Pos(), "use a number between -1e308 and 1e308", "a number is out of range, so its keyword is ignored")
+		return false
+	}
+	return !slices.ContainsFunc(v.items, func(item *Node) bool { return !l.bounded(item) }) &&
+		!slices.ContainsFunc(v.members, func(m Member) bool { return !l.bounded(m.Value) })
+}
