@@ -44,6 +44,9 @@ type Exchange struct {
 // Open checks e and returns a source of its access tokens, kept in memory.
 // A relative file name starts from dir.
 func (e Exchange) Open(dir string) (*Source, error) {
+	if e.Auth.Stored() {
+		return nil, errors.New("a client's secret comes from env, file or exec, not from the store")
+	}
 	x, err := e.exchanger(dir, Slot{})
 	if err != nil {
 		return nil, err

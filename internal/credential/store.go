@@ -107,9 +107,6 @@ func (s Slot) Remove() error {
 
 // readFor returns the stored token if it may go to endpoint.
 func (s Slot) readFor(endpoint string) (Stored, error) {
-	if s.Home == "" {
-		return Stored{}, errors.New("auth: only targets and profiles have stored tokens; use env, file or exec here")
-	}
 	stored, err := s.Read()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

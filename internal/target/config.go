@@ -79,13 +79,9 @@ func Load() (*Config, error) {
 		return nil, err
 	}
 	path := filepath.Join(home, "config.yaml")
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the targets: %w", err)
-	}
 	c := &Config{home: home}
-	if err := credential.LoadYAML(text, &c.file); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := credential.LoadYAML(path, &c.file); err != nil {
+		return nil, err
 	}
 	for _, name := range sortedKeys(c.file.Targets) {
 		if err := c.checkShape(c.file.Targets[name]); err != nil {

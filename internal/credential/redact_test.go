@@ -1,0 +1,21 @@
+package credential
+
+import "testing"
+
+func TestRedactJSON(t *testing.T) {
+	secrets := []string{"planted-token", "planted-token-2", `a/b+c="long"`, "bad", "12345678"}
+	for data, want := range map[string]string{
+		`{"a": "is planted-token.", "n": 1.0}`:      `{"a": "is [redacted].", "n": 1.0}`,
+		`{"planted-token-2":"\u00e9"}`:              `{"[redacted]":"\u00e9"}`,
+		`["\u0070lanted\u002dtoken"]`:               `["[redacted]"]`,
+		`"a\/b+c=\"long\""`:                         `"[redacted]"`,
+		`"{\"text\":\"a\\/b+c=\\\"long\\\"\"}"`:     `"{\"text\":\"[redacted]\"}"`,
+		`"?t=a%2Fb%2Bc%3D%22long%22"`:               `"?t=[redacted]"`,
+		`{"code":"bad_request","t":"bad bad, bad"}`: `{"code":"bad_request","t":"[redacted] [redacted], [redacted]"}`,
+		`[12345678,"\\"]`:                           `[12345678,"\\"]`,
+	} {
+		if got := string(RedactJSON([]byte(data), secrets)); got != want {
+			t.Errorf("RedactJSON(%s) = %s, want %s", data, got, want)
+		}
+	}
+}
