@@ -34,6 +34,7 @@ type Input struct {
 
 func newInput(op *Operation) *Input {
 	in := &Input{Route: op, Request: call.Request{Operation: op.Operation, Params: make([]any, len(op.Params))}}
+	in.Names = (*names)(in)
 	in.plan, in.unreadable = op.plan()
 	return in
 }
@@ -155,6 +156,13 @@ func (in *Input) memberName(member string) string {
 	}
 	return in.tool.nameOf(surface.Target{Slot: surface.SlotMember, Member: member}, member)
 }
+
+// names is an Input as its [call.Names].
+type names Input
+
+func (n *names) Param(i int) string        { return (*Input)(n).paramName(i) }
+func (n *names) Member(name string) string { return (*Input)(n).memberName(name) }
+func (n *names) Whole() string             { return (*Input)(n).bodyName() }
 
 // Value evaluates an expression over the request.
 func Value(req *call.Request, e *surface.Expr) (v any, ok bool) {

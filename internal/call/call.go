@@ -38,6 +38,18 @@ type Request struct {
 	Body *Body
 	// Accept is the Accept header of a request that came by its route.
 	Accept string
+	// Names is for a Handler that has to refuse a value.
+	Names Names
+}
+
+// Names spells the places of a request as its caller did: as a tool's arguments,
+// or as they go over the wire.
+type Names interface {
+	// Param names Operation.Params[i].
+	Param(i int) string
+	// Member names a top-level member of the body, and Whole the body itself.
+	Member(name string) string
+	Whole() string
 }
 
 // A Body is a request body.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/schema"
 )
 
 // An assigner stores JSON data in a field.
@@ -62,19 +64,26 @@ func convert(field reflect.Value, value any) error {
 	return Unmarshal(text, field.Addr().Interface())
 }
 
-// refusal turns a failure to store a valid value, such as 2^40 in an int32, into
-// a 400. Subject names the whole that was being stored.
-func refusal(subject string, err error) *fault.Error {
-	need := "what its Go type can hold"
-	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		if semantic.JSONPointer != "" {
-			subject = fmt.Sprintf("%s at %q", subject, semantic.JSONPointer)
-		}
-		if semantic.GoType != nil {
-			need = describe(semantic.GoType)
+// misfit says where a valid value could not be stored, such as 2^40 in an int32,
+// and what could have been.
+func misfit(err error) (path []string, need string) {
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || semantic.GoType == nil {
+		return nil, "a value that its Go type can hold"
+	}
+	return slices.Collect(semantic.JSONPointer.Tokens()), describe(semantic.GoType)
+}
+
+func refusal(root string, path []string, need string) *fault.Error {
+	var problem schema.Problem
+	for _, step := range path {
+		if index, err := strconv.Atoi(step); err == nil {
+			problem.Path = append(problem.Path, index)
+		} else {
+			problem.Path = append(problem.Path, step)
 		}
 	}
-	return fault.New(fault.BadRequest, "%s must be %s", subject, need)
+	return fault.New(fault.BadRequest, "%.200q must be %s", problem.Name(root), need)
 }
 
 // describe says what a Go type holds, for a caller that never sees Go.

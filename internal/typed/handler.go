@@ -106,8 +106,8 @@ func (b *binder) fill(object any, req *call.Request) error {
 			continue
 		}
 		if err := f.assign(v.FieldByIndex(f.index), value); err != nil {
-			p := req.Operation.Params[f.param]
-			return refusal(fmt.Sprintf("%s parameter %q", p.In, p.Name), err)
+			path, need := misfit(err)
+			return refusal(req.Names.Param(f.param), path, need)
 		}
 	}
 	if req.Body == nil {
@@ -118,13 +118,13 @@ func (b *binder) fill(object any, req *call.Request) error {
 	}
 	for i := range req.Operation.Body.Media {
 		if field, ok := b.bodies[i]; ok && req.Body.Media == &req.Operation.Body.Media[i] {
-			return setBody(v.Field(field).Addr().Interface(), req.Body)
+			return setBody(v.Field(field).Addr().Interface(), req.Body, req.Names)
 		}
 	}
 	return fmt.Errorf("%s has no field for a body of type %s", v.Type(), req.Body.Media.Type)
 }
 
-func setBody(field any, body *call.Body) error {
+func setBody(field any, body *call.Body, names call.Names) error {
 	var err error
 	switch field := field.(type) {
 	case *io.Reader:
@@ -142,8 +142,12 @@ func setBody(field any, body *call.Body) error {
 			err = convert(reflect.ValueOf(field).Elem(), body.Value)
 		}
 	}
-	if err != nil {
-		return refusal("the body", err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	path, need := misfit(err)
+	if _, object := body.Value.(map[string]any); object && len(path) > 0 {
+		return refusal(names.Member(path[0]), path[1:], need)
+	}
+	return refusal(names.Whole(), path, need)
 }

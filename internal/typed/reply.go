@@ -9,10 +9,11 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/lockstep/lockstep/internal/binding"
 )
 
 // A Reply is the head of a response. Each method sends it with one kind of body,
@@ -78,7 +79,7 @@ func (r Reply) Empty(w http.ResponseWriter) error { return r.start(w, 0) }
 // Multipart sends the parts that write makes.
 func (r Reply) Multipart(w http.ResponseWriter, write func(*multipart.Writer) error) error {
 	parts := multipart.NewWriter(w)
-	r.ContentType = mime.FormatMediaType(bareType(r.ContentType), map[string]string{"boundary": parts.Boundary()})
+	r.ContentType = mime.FormatMediaType(binding.Essence(r.ContentType), map[string]string{"boundary": parts.Boundary()})
 	if err := r.start(w, 0); err != nil {
 		return err
 	}
@@ -100,7 +101,7 @@ func (r Reply) Stream(w http.ResponseWriter, body io.Reader, length int64) error
 		return err
 	}
 	var out io.Writer = w
-	switch bareType(r.ContentType) {
+	switch binding.Essence(r.ContentType) {
 	case "text/event-stream", "application/x-ndjson", "application/jsonl", "application/json-seq":
 		out = flushing{w}
 		_, _ = out.Write(nil) // the head goes out before the first event
@@ -115,11 +116,6 @@ func (f flushing) Write(p []byte) (int, error) {
 	n, err := f.w.Write(p)
 	_ = http.NewResponseController(f.w).Flush() // a tool's answer is buffered whole
 	return n, err
-}
-
-func bareType(contentType string) string {
-	bare, _, _ := strings.Cut(contentType, ";")
-	return strings.ToLower(strings.TrimSpace(bare))
 }
 
 func (r Reply) send(w http.ResponseWriter, body []byte) error {
