@@ -1,0 +1,100 @@
+// Package check resolves a declaration against a schema and checks its types.
+// What it returns never changes, and may be shared.
+package check
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/graph/gq/syntax"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/suggest"
+)
+
+// These limits keep a read within what one SQL statement may hold.
+const (
+	maxVariables  = 30
+	maxConditions = 200
+	maxColumns    = 1500
+	maxKeys       = 30
+)
+
+// A Query is a checked declaration. It has Read or Writes.
+type Query struct {
+	Params []Param
+	Read   *Read
+	Writes []Write
+	// On is the base of an unattached snapshot, or nil.
+	On *Expr
+}
+
+// A Param is a declared parameter.
+type Param struct {
+	// Name has no "$".
+	Name string
+	Type pg.Type
+	Pos  syntax.Position
+}
+
+type checker struct {
+	schema *pg.Schema
+	params []Param
+	// places finds a parameter by its name with the "$".
+	places map[string]int
+	// variables and conditions count those of all blocks so far.
+	variables, conditions int
+}
+
+// Declaration checks d. The error is a refusal with a diagnostic.
+func Declaration(schema *pg.Schema, d *syntax.Declaration) (*Query, error) {
+	c := &checker{schema: schema, places: map[string]int{}}
+	for i, p := range d.Params {
+		if _, taken := c.places[p.Name.Value]; taken {
+			return nil, syntax.Errorf(p.Name.Pos, "parameter %s is declared twice", p.Name.Value)
+		}
+		if p.Name.Value == anonymous {
+			return nil, syntax.Errorf(p.Name.Pos, "a parameter cannot be called $_")
+		}
+		c.places[p.Name.Value] = i
+		c.params = append(c.params, Param{p.Name.Value[1:], p.Type, p.Name.Pos})
+	}
+	q := &Query{Params: c.params}
+	var err error
+	switch {
+	case d.Read == nil:
+		if q.On, err = c.base(d.Hold); err == nil {
+			q.Writes, err = c.writes(d.Writes)
+		}
+	case d.Hold != nil:
+		err = syntax.Errorf(d.Hold.Pos, `a read makes no commit, so it cannot be held with "as"`)
+	default:
+		q.Read, err = c.read(d.Read)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+func (c *checker) base(hold *syntax.Hold) (*Expr, error) {
+	switch {
+	case hold != nil && hold.OnCommit != nil:
+		return &Expr{Op: Constant, Type: pg.Type{Scalar: pg.String}, Value: string(*hold.OnCommit), Pos: hold.Pos}, nil
+	case hold != nil && hold.OnParam != nil:
+		e, err := c.value(nil, &syntax.Value{Pos: hold.OnParam.Pos, Var: hold.OnParam})
+		if err == nil && !e.is(pg.String) {
+			err = syntax.Errorf(e.Pos, `"on" takes a commit id as a String, but %s`, e.describe())
+		}
+		return e, err
+	}
+	return nil, nil
+}
+
+// property returns the property of t that a token names. The extra names are
+// offered beside t's own when there is none.
+func property(t *pg.EntityType, name syntax.Token, extra ...string) (*pg.Property, error) {
+	if p := t.Property(name.Value); p != nil {
+		return p, nil
+	}
+	return nil, syntax.Errorf(name.Pos, "%s has no property %s%s", t.Name, syntax.Quote(name.Value),
+		suggest.Hint(name.Value, slices.Concat(t.PropertyNames(), extra)))
+}

@@ -1,0 +1,196 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/graph/gq/syntax"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/value"
+	"github.com/lockstep/lockstep/internal/suggest"
+)
+
+// A Verb is the kind of a write.
+type Verb int
+
+// The kinds of write.
+const (
+	Insert Verb = iota
+	Update
+	Delete
+)
+
+// A Write is one checked statement of a mutation.
+type Write struct {
+	Verb Verb
+	Type *pg.EntityType
+	// Set holds what an insert or an update assigns. An edge's endpoints are
+	// the properties pg.Src and pg.Dst.
+	Set []Assignment
+	// Where compares a Property with a fixed value. An insert has none.
+	Where *Expr
+}
+
+// An Assignment gives a property a fixed value.
+type Assignment struct {
+	Property *pg.Property
+	Value    *Expr
+
+	label string
+}
+
+// Eval returns the value in the property's type, or refuses one that does not
+// fit, such as a number out of range.
+func (a Assignment) Eval(in Inputs) (value.Value, error) {
+	v, err := value.Convert(a.Value.Eval(in), a.Value.Type, a.Property.Type)
+	if err != nil {
+		return nil, syntax.Errorf(a.Value.Pos, "%s: %v", a.label, err)
+	}
+	return v, nil
+}
+
+// endpoints are the names by which a write knows the ends of an edge.
+var endpoints = map[string]*pg.Property{"from": pg.Src, "to": pg.Dst}
+
+func (c *checker) writes(written []*syntax.Write) ([]Write, error) {
+	writes := make([]Write, len(written))
+	for i, w := range written {
+		var err error
+		switch {
+		case (w.Delete == nil) != (written[0].Delete == nil):
+			err = syntax.Errorf(w.Pos, "one declaration cannot mix delete with insert or update; send two")
+		case w.Insert != nil:
+			writes[i], err = c.write(Insert, w.Insert.Type, w.Insert.Fields, nil)
+		case w.Update != nil:
+			writes[i], err = c.write(Update, w.Update.Type, w.Update.Fields, w.Update.Where)
+		default:
+			writes[i], err = c.write(Delete, w.Delete.Type, nil, w.Delete.Where)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return writes, nil
+}
+
+// write tries the node type of that name, then the edge type: one schema may
+// have both.
+func (c *checker) write(verb Verb, name syntax.Token, fields []*syntax.Field, where *syntax.Where) (Write, error) {
+	var first error
+	for _, kind := range []pg.Kind{pg.Node, pg.Edge} {
+		w := Write{Verb: verb, Type: c.schema.Lookup(kind, name.Value)}
+		if w.Type == nil {
+			continue
+		}
+		err := c.assign(&w, fields)
+		if err == nil && where != nil {
+			w.Where, err = c.where(w.Type, where)
+		} else if err == nil {
+			err = complete(w, name.Pos)
+		}
+		if err == nil {
+			return w, nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	if first == nil {
+		known := slices.Concat(c.schema.Names(pg.Node), c.schema.Names(pg.Edge))
+		first = syntax.Errorf(name.Pos, "unknown type %s%s", syntax.Quote(name.Value), suggest.Hint(name.Value, known))
+	}
+	return Write{}, first
+}
+
+// target returns the property or the endpoint that a write names.
+func target(t *pg.EntityType, name syntax.Token) (*pg.Property, error) {
+	if t.Kind == pg.Node {
+		return property(t, name)
+	}
+	if p := endpoints[name.Value]; p != nil {
+		return p, nil
+	}
+	return property(t, name, "from", "to")
+}
+
+func (c *checker) assign(w *Write, fields []*syntax.Field) error {
+	for _, f := range fields {
+		p, err := target(w.Type, f.Name)
+		if err != nil {
+			return err
+		}
+		a := Assignment{Property: p, label: w.Type.Name + "." + f.Name.Value}
+		if a.Value, err = c.value(nil, f.Value); err != nil {
+			return err
+		}
+		switch {
+		case w.sets(p):
+			return syntax.Errorf(f.Name.Pos, "%s is given twice", a.label)
+		case w.Verb == Update && (p == pg.Src || p == pg.Dst || slices.Contains(w.Type.Key, p)):
+			return syntax.Errorf(f.Name.Pos, "%s cannot be updated, as keys and endpoints never change; delete and insert instead", a.label)
+		case !assignable(a.Value, p.Type):
+			return syntax.Errorf(a.Value.Pos, "%s takes %s, but %s%s", a.label, p.Type, a.Value.describe(), momentHint(p.Type, a.Value))
+		case a.Value.Op == Constant:
+			if _, err := a.Eval(Inputs{}); err != nil {
+				return err
+			}
+		}
+		w.Set = append(w.Set, a)
+	}
+	return nil
+}
+
+func (w *Write) sets(p *pg.Property) bool {
+	return slices.ContainsFunc(w.Set, func(a Assignment) bool { return a.Property == p })
+}
+
+// assignable reports whether some values of e's type fit a property.
+func assignable(e *Expr, to pg.Type) bool {
+	from := e.Type
+	switch {
+	case e.null():
+		return to.Nullable
+	case to.Scalar == pg.Vector:
+		return from.Dim == to.Dim || from.List && from.Item().Numeric()
+	case from.List != to.List:
+		return false
+	case to.Item().Integer():
+		return from.Item().Integer() || from.Scalar == ""
+	}
+	return alike(from.Item(), to.Item()) || from.Scalar == "" || from.Scalar == pg.String && to.Scalar == pg.Blob
+}
+
+// complete refuses an insert that leaves out something required.
+func complete(w Write, at syntax.Position) error {
+	var missing []string
+	for _, name := range []string{"from", "to"} {
+		if w.Type.Kind == pg.Edge && !w.sets(endpoints[name]) {
+			missing = append(missing, name)
+		}
+	}
+	for _, p := range w.Type.Properties {
+		if !p.Type.Nullable && !w.sets(p) {
+			missing = append(missing, p.Name)
+		}
+	}
+	if missing != nil {
+		return syntax.Errorf(at, "insert %s also needs %s", w.Type.Name, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func (c *checker) where(t *pg.EntityType, where *syntax.Where) (*Expr, error) {
+	p, err := target(t, where.Name)
+	if err != nil {
+		return nil, err
+	}
+	left := &Expr{Op: Property, Type: p.Type, Pos: where.Name.Pos, Text: where.Name.Value, Prop: p}
+	if p.Type.Scalar == pg.Blob {
+		return nil, syntax.Errorf(left.Pos, "%s, which a query cannot read", left.describe())
+	}
+	right, err := c.readable(nil, where.Value)
+	if err != nil {
+		return nil, err
+	}
+	return compare(left, Op(where.Op.Value), right)
+}

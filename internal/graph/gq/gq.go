@@ -1,0 +1,113 @@
+// Package gq compiles and runs GQ, the graph query language.
+//
+// A [Compiler] parses a [Source]. That is either one statement, which the caller
+// carries out from its parsed form, or declarations, of which [Source.Query]
+// picks and checks one. [Query.Bind] gives it a request's parameters, and the
+// [Call] reads a snapshot or writes in a transaction.
+//
+// A refusal is an *api.Error, with a diagnostic where the text is at fault.
+// Compilers, sources and queries are safe for concurrent use.
+package gq
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/graph/gq/read"
+	"github.com/lockstep/lockstep/internal/graph/gq/syntax"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/suggest"
+)
+
+// The cache holds at most cacheBytes of text, in sources of at most
+// cachedSourceBytes. A tree takes about a hundred times the space of its text.
+const (
+	cacheBytes        = 256 << 10
+	cachedSourceBytes = 32 << 10
+)
+
+// A Compiler compiles sources for one schema, and remembers recent ones.
+type Compiler struct {
+	schema *pg.Schema
+	limits read.Limits
+
+	mu     sync.Mutex
+	cache  map[string]*Source
+	cached int // the bytes of cache's keys
+}
+
+// NewCompiler returns a compiler for a graph's schema.
+func NewCompiler(schema *pg.Schema) *Compiler {
+	return &Compiler{schema: schema, limits: read.DefaultLimits(), cache: map[string]*Source{}}
+}
+
+// A Source is parsed text.
+type Source struct {
+	// Statement is nil when the source holds declarations. It must not be
+	// changed. Its Writes method tells which route it belongs to, and
+	// [Source.Explain] answers its ExplainQuery.
+	Statement *syntax.Statement
+
+	compiler *Compiler
+	names    []string
+	queries  map[string]func() (*Query, error)
+}
+
+// Parse parses a source. Nothing is checked against the schema yet.
+func (c *Compiler) Parse(text string) (*Source, error) {
+	c.mu.Lock()
+	s := c.cache[text]
+	c.mu.Unlock()
+	if s != nil {
+		return s, nil
+	}
+	tree, err := syntax.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	s = &Source{Statement: tree.Statement, compiler: c, queries: map[string]func() (*Query, error){}}
+	for _, d := range tree.Declarations {
+		if s.queries[d.Name.Value] != nil {
+			return nil, syntax.Errorf(d.Name.Pos, "query %s is declared twice", syntax.Quote(d.Name.Value))
+		}
+		s.names = append(s.names, d.Name.Value)
+		s.queries[d.Name.Value] = sync.OnceValues(func() (*Query, error) { return c.check(d) })
+	}
+	c.remember(text, s)
+	return s, nil
+}
+
+// remember caches a source, evicting others at random to make room.
+func (c *Compiler) remember(text string, s *Source) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(text) > cachedSourceBytes || c.cache[text] != nil {
+		return
+	}
+	c.cached += len(text)
+	for old := range c.cache {
+		if c.cached <= cacheBytes {
+			break
+		}
+		delete(c.cache, old)
+		c.cached -= len(old)
+	}
+	c.cache[text] = s
+}
+
+// Query checks and returns the declaration of that name. The name may be empty
+// when there is just one.
+func (s *Source) Query(name string) (*Query, error) {
+	switch {
+	case len(s.names) == 0:
+		return nil, syntax.Errorf(syntax.Position{Line: 1, Column: 1}, "the source declares no query")
+	case name == "" && len(s.names) == 1:
+		name = s.names[0]
+	case name == "":
+		return nil, fault.New(fault.BadRequest, "the source declares %d queries, so name must pick one of %.400s", len(s.names), strings.Join(s.names, ", "))
+	case s.queries[name] == nil:
+		return nil, fault.New(fault.BadRequest, "the source declares no query %s%s", syntax.Quote(name), suggest.Hint(name, s.names))
+	}
+	return s.queries[name]()
+}

@@ -1,0 +1,124 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+)
+
+// maxDepth is how deep brackets of any kind may nest.
+const maxDepth = 16
+
+// The parser never backtracks: where one token does not decide, the grammar looks
+// a few ahead. So the work is linear, and an error is reported where it is.
+var parser = participle.MustBuild[Source](participle.Lexer(pg.Lexer), participle.UseLookahead(0))
+
+var (
+	identToken  = pg.Lexer.Symbols()["Ident"]
+	typeToken   = pg.Lexer.Symbols()["Type"]
+	numberToken = pg.Lexer.Symbols()["Number"]
+	stringToken = pg.Lexer.Symbols()["String"]
+)
+
+// Parse returns the tree of a source, or a refusal with a diagnostic.
+func Parse(text string) (*Source, error) {
+	tokens, err := tokenize(strings.TrimPrefix(text, "\uFEFF"))
+	if err != nil {
+		return nil, err
+	}
+	if err := screen(tokens); err != nil {
+		return nil, err
+	}
+	source, stop, err := parse(tokens)
+	if _, ok := errors.AsType[*participle.UnexpectedTokenError](err); ok {
+		return nil, unexpected(tokens, stop)
+	} else if err != nil {
+		return nil, Errorf(tokens[stop].Pos, "%s", pg.Diagnose(err).Message)
+	}
+	return source, nil
+}
+
+// Errorf returns a 400 that carries a diagnostic.
+func Errorf(at Position, format string, args ...any) error {
+	d := pg.Diagnostic{Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)}
+	return fault.New(fault.BadRequest, "line %d, column %d: %s", d.Line, d.Column, d.Message).With("diagnostic", d)
+}
+
+// Quote returns the start of a user's text, quoted for a message.
+func Quote(text string) string { return fmt.Sprintf("%.80q", text) }
+
+// tokenize returns the tokens of text, the last being its end.
+func tokenize(text string) ([]Token, error) {
+	lex, err := pg.Lexer.LexString("", text)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := lexer.ConsumeAll(lex)
+	stop, ok := errors.AsType[*lexer.Error](err)
+	if !ok {
+		return tokens, err
+	}
+	rest := text[stop.Pos.Offset:]
+	switch first, _ := utf8.DecodeRuneInString(rest); {
+	case first == '"':
+		return nil, Errorf(stop.Pos, "the string is not closed")
+	case strings.HasPrefix(rest, "/*"):
+		return nil, Errorf(stop.Pos, "the comment is not closed")
+	case first == '$':
+		return nil, Errorf(stop.Pos, "a variable is $ and a name that starts in lower case")
+	default:
+		return nil, Errorf(stop.Pos, "did not expect %q%s", string(first), advice(Token{Value: string(first)}, nil, nil))
+	}
+}
+
+// screen refuses deep nesting before the parser recurses, and bad strings
+// before it takes them for alternatives that do not match.
+func screen(tokens []Token) error {
+	depth := 0
+	for _, t := range tokens {
+		switch {
+		case t.Value == "{" || t.Value == "[" || t.Value == "(":
+			if depth++; depth > maxDepth {
+				return Errorf(t.Pos, "brackets may nest at most %d deep", maxDepth)
+			}
+		case t.Value == "}" || t.Value == "]" || t.Value == ")":
+			depth--
+		case t.Type == stringToken:
+			if err := new(pg.Text).Capture([]string{t.Value}); err != nil {
+				return Errorf(t.Pos, "%v", err)
+			}
+		}
+	}
+	return nil
+}
+
+// parse returns the index of the token at which it failed, else len(tokens).
+func parse(tokens []Token) (*Source, int, error) {
+	stream := replay(tokens)
+	lex, err := lexer.Upgrade(&stream)
+	if err != nil {
+		return nil, 0, err
+	}
+	source, err := parser.ParseFromLexer(lex)
+	if stop, ok := errors.AsType[participle.Error](err); ok {
+		return nil, max(0, slices.IndexFunc(tokens, func(t Token) bool { return t.Pos == stop.Position() })), err
+	}
+	return source, len(tokens), err
+}
+
+// A replay is a lexer over tokens that were read before.
+type replay []Token
+
+func (r *replay) Next() (Token, error) {
+	t := (*r)[0]
+	*r = (*r)[1:]
+	return t, nil
+}

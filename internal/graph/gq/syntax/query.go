@@ -1,0 +1,162 @@
+// Package syntax parses GQ. Its types are the grammar, and the tree that
+// [Parse] returns.
+package syntax
+
+import (
+	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/lockstep/lockstep/internal/graph/pg"
+)
+
+type (
+	// A Token is a word of the source, with its position.
+	Token = lexer.Token
+	// A Position is a place in the source. Lines and columns count from 1.
+	Position = lexer.Position
+)
+
+// A Source is one statement, or any number of declarations.
+type Source struct {
+	Statement    *Statement     `parser:"( @@ ';'?"`
+	Declarations []*Declaration `parser:"| @@+ )?"`
+}
+
+// A Declaration is a named read or mutation. It has Read or Writes.
+type Declaration struct {
+	Name   Token    `parser:"'query' @Ident"`
+	Params []*Param `parser:"'(' ( @@ ( ',' @@ )* )? ')'"`
+	Docs   []*Doc   `parser:"@@*"`
+	Hold   *Hold    `parser:"@@?"`
+	Read   *Read    `parser:"'{' ( @@"`
+	Writes []*Write `parser:"| @@+ ) '}'"`
+}
+
+// A Param declares a parameter.
+type Param struct {
+	Name Token   `parser:"@Var ':'"`
+	Type pg.Type `parser:"@@"`
+}
+
+// A Doc is a @description or an @instruction.
+type Doc struct {
+	Kind string  `parser:"@( '@description' | '@instruction' )"`
+	Text pg.Text `parser:"'(' @String ')'"`
+}
+
+// A Hold keeps a mutation's commit off its branch.
+type Hold struct {
+	Pos        Position
+	Unattached bool     `parser:"'as' ( 'commit' | @'unattached' 'branch'"`
+	OnParam    *Token   `parser:"( 'on' ( @Var"`
+	OnCommit   *pg.Text `parser:"| @String ) )? )"`
+}
+
+// A Read is the body of a declaration that returns rows.
+type Read struct {
+	Match *Block  `parser:"'match' @@"`
+	Items []*Item `parser:"'return' '{' @@+ '}'"`
+	Order []*Key  `parser:"( 'order' '{' @@ ( ',' @@ )* '}' )?"`
+	Limit *Count  `parser:"( 'limit' @@ )?"`
+}
+
+// A Block holds the clauses of a match or a not.
+type Block struct {
+	Clauses []*Clause `parser:"'{' @@+ '}'"`
+}
+
+// A Clause is one condition of a block. Exactly one field but Pos is set.
+type Clause struct {
+	Pos        Position
+	Not        *Block      `parser:"  'not' @@"`
+	Binding    *Binding    `parser:"| (?= Var ':') @@"`
+	Walk       *Walk       `parser:"| (?= Var ( Var | '<' Ident '>' | ( 'contains' | 'starts_with' ) ( '{' | Var (?! '.') ) | Ident ) ) @@"`
+	Comparison *Comparison `parser:"| @@"`
+	Text       *Text       `parser:"| @@"`
+}
+
+// A Binding gives a variable its node type.
+type Binding struct {
+	Var    Token    `parser:"@Var ':'"`
+	Type   Token    `parser:"@Type"`
+	Fields []*Field `parser:"( '{' @@* '}' )?"`
+}
+
+// A Field pairs a property with a value.
+type Field struct {
+	Name  Token  `parser:"@Ident ':'"`
+	Value *Value `parser:"@@ ','?"`
+}
+
+// A Walk follows an edge type. "$a contains $b" and "$a starts_with $b" parse
+// as walks, as only the schema and the parameters can tell what they are.
+type Walk struct {
+	From       Token  `parser:"@Var"`
+	EdgeVar    *Token `parser:"( @Var ':' )?"`
+	Directed   *Token `parser:"( @Ident"`
+	Undirected *Token `parser:"| '<' @Ident '>' )"`
+	Min        *Count `parser:"( '{' @@"`
+	Max        *Count `parser:"',' @@ '}' )?"`
+	To         Token  `parser:"@Var"`
+}
+
+// A Comparison is a filter with an operator.
+type Comparison struct {
+	Left  *Expr `parser:"@@"`
+	Op    Token `parser:"@( '=' | '!=' | '<=' | '>=' | '<' | '>' | 'contains' | 'starts_with' )"`
+	Right *Expr `parser:"@@"`
+}
+
+// A Text is a call of search, match_text or fuzzy.
+type Text struct {
+	Func  Token  `parser:"@( 'search' | 'match_text' | 'fuzzy' ) '('"`
+	Prop  *Prop  `parser:"@@ ','"`
+	Query *Value `parser:"@@"`
+	Edits *Value `parser:"( ',' @@ )? ')'"`
+}
+
+// An Item is one column of a result.
+type Item struct {
+	Expr  *Expr  `parser:"@@"`
+	Alias *Token `parser:"( 'as' @Ident )? ','?"`
+}
+
+// A Key is one key of an order. Direction is "asc", "desc" or empty.
+type Key struct {
+	Alias     *Token `parser:"( (?! 'true' | 'false' | 'null' | Ident '(') @Ident"`
+	Expr      *Expr  `parser:"| @@ )"`
+	Direction string `parser:"@( 'asc' | 'desc' )?"`
+}
+
+// A Write is one statement of a mutation. Exactly one field but Pos is set.
+type Write struct {
+	Pos    Position
+	Insert *Insert `parser:"  'insert' @@"`
+	Update *Update `parser:"| 'update' @@"`
+	Delete *Delete `parser:"| 'delete' @@"`
+}
+
+// An Insert adds an entity.
+type Insert struct {
+	Type   Token    `parser:"@Type"`
+	Fields []*Field `parser:"'{' @@* '}'"`
+}
+
+// An Update sets properties of the entities that match.
+type Update struct {
+	Type   Token    `parser:"@Type 'set'"`
+	Fields []*Field `parser:"'{' @@* '}'"`
+	Where  *Where   `parser:"@@"`
+}
+
+// A Delete removes the entities that match.
+type Delete struct {
+	Type  Token  `parser:"@Type"`
+	Where *Where `parser:"@@"`
+}
+
+// A Where picks the entities of an update or a delete.
+type Where struct {
+	Name  Token  `parser:"'where' @Ident"`
+	Op    Token  `parser:"@( '=' | '!=' | '<=' | '>=' | '<' | '>' )"`
+	Value *Value `parser:"@@"`
+}
