@@ -40,6 +40,9 @@ type Document struct {
 	Operations      []*Operation
 	SecuritySchemes map[string]*openapi3.SecurityScheme
 	Warnings        diag.List
+	// Sources holds the paths of the other files under the main one's directory
+	// that have been read: those it refers to, and those that Files returned.
+	Sources []string
 }
 
 type loader struct {
@@ -94,6 +97,11 @@ func Load(path string, opts Options) (*Document, error) {
 	l.bundle(l.root)
 	doc := &Document{Path: path, Root: l.root, Operations: l.operations(), SecuritySchemes: l.securitySchemes()}
 	doc.Warnings = l.problems.Warnings()
+	for _, other := range l.files {
+		if other != nil && other != src {
+			doc.Sources = append(doc.Sources, other.name)
+		}
+	}
 	return doc, l.problems.Err()
 }
 
@@ -187,6 +195,7 @@ func (d *Document) Files(pattern string) ([]File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		d.Sources = append(d.Sources, filepath.Join(dir, name))
 		files[i] = File{name, strings.ReplaceAll(string(text), "\r\n", "\n")}
 	}
 	return files, nil
