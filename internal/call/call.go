@@ -69,3 +69,9 @@ type Body struct {
 // nothing, or to abandon a response that it began. It must not keep the request
 // or its bytes after returning.
 type Handler func(ctx context.Context, w http.ResponseWriter, req *Request) error
+
+// A JSONWriter is an http.ResponseWriter that would otherwise check a JSON body.
+type JSONWriter interface {
+	// TrustJSON says that the body so far is the compact output of an encoder.
+	TrustJSON()
+}

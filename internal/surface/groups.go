@@ -2,6 +2,7 @@ package surface
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -48,4 +49,15 @@ func EnabledGroups(groups []Group, names []string) (map[string]bool, error) {
 		}
 	}
 	return enabled, nil
+}
+
+// OfferedTools returns the tools whose operations are all in enabled groups.
+func (s *Surface) OfferedTools(enabled map[string]bool) []*Tool {
+	on := make(map[string]bool, len(s.Operations))
+	for _, op := range s.Operations {
+		on[op.ID] = enabled[op.Group]
+	}
+	return slices.DeleteFunc(slices.Clone(s.Tools), func(t *Tool) bool {
+		return slices.ContainsFunc(t.Routes, func(r Route) bool { return !on[r.Operation] })
+	})
 }

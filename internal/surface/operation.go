@@ -169,3 +169,24 @@ type Expr struct {
 	// Policy sees it in place of an absent value; a Template does not.
 	Default jsontext.Value `json:"default,omitzero"`
 }
+
+// Response returns what the document says about a status, or nil: the entry
+// for the code, else for its class, else the default.
+func (op *Operation) Response(status int) *Response {
+	var best *Response
+	for i := range op.Responses {
+		r := &op.Responses[i]
+		switch {
+		case r.Status == "default":
+			if best == nil {
+				best = r
+			}
+		case len(r.Status) != 3 || int(r.Status[0]-'0') != status/100:
+		case r.Status[1] == 'X':
+			best = r
+		case int(r.Status[1]-'0')*10+int(r.Status[2]-'0') == status%100:
+			return r
+		}
+	}
+	return best
+}

@@ -1,0 +1,47 @@
+package api
+
+import (
+	"context"
+
+	"github.com/lockstep/lockstep/internal/call"
+	"github.com/lockstep/lockstep/internal/server"
+)
+
+// A Caller is who a credential says is calling: its Actor; whether it is an
+// Identity, meaning a signed or OIDC token; the OAuth ClientID, which the client
+// chose; and its Scopes, nil when the token carries none. Without a credential
+// it is the zero value.
+type Caller = call.Caller
+
+// CallerOf returns the caller of the request that a method's context belongs to.
+func CallerOf(ctx context.Context) Caller { return server.CallerOf(ctx) }
+
+// A Question asks whether the caller may take an action on the resource that
+// the operation's x-policy names.
+type Question struct {
+	// Action is one that the document declares.
+	Action string
+	// Context holds the values of declared attributes. One left out is absent.
+	Context map[string]string
+	// Masked makes a denial the 404 of [Unknown].
+	Masked bool
+}
+
+// Authorize returns nil when policy allows it, and otherwise the error for the
+// method to return. A method declared with `then: handler` must call it before
+// it succeeds.
+func Authorize(ctx context.Context, q Question) error {
+	return server.Authorize(ctx, server.Question(q))
+}
+
+// Allowed only decides, for an access report or to filter a list.
+func Allowed(ctx context.Context, q Question) bool { return server.Allowed(ctx, server.Question(q)) }
+
+// Unknown returns the 404 that a masked denial of this request would give.
+// Return it for a name that does not exist, and the two cannot be told apart.
+func Unknown(ctx context.Context) error { return server.Unknown(ctx) }
+
+// Visible reports whether a resource exists and is not hidden from the caller.
+func Visible(ctx context.Context, resourceType, id string) bool {
+	return server.Visible(ctx, resourceType, id)
+}

@@ -1,0 +1,109 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/auth"
+	"github.com/lockstep/lockstep/internal/server"
+	"github.com/lockstep/lockstep/internal/telemetry"
+)
+
+// A Server serves a service's routes, /mcp, /healthz and /openapi.json. It is
+// an http.Handler, and can also listen by itself.
+type Server struct {
+	opts      Options
+	runtime   *server.Server
+	auth      *auth.Authenticator
+	telemetry *telemetry.Telemetry
+	flushLog  func()
+}
+
+// NewServer checks the options and reads the files that they name. It opens no
+// outbound connection.
+func NewServer(svc Service, opts Options) (*Server, error) {
+	s := &Server{opts: opts, flushLog: func() {}}
+	s.opts.fillDefaults()
+	cfg, err := s.configure(svc)
+	if err == nil {
+		s.runtime, err = server.New(cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.release(context.Background()))
+	}
+	s.flushLog()
+	return s, nil
+}
+
+// ServeHTTP implements http.Handler.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.runtime.ServeHTTP(w, r) }
+
+// Run serves on Options.Listen, or on stdin and stdout, until ctx ends. It then
+// stops admitting requests, and lets running writes finish within
+// Options.ShutdownWait.
+func (s *Server) Run(ctx context.Context) error {
+	served := make(chan error, 1)
+	web := &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       s.opts.RouteTimeout,
+		// Long enough that a request which timed out can still be told so.
+		WriteTimeout:   2*s.opts.RouteTimeout + s.opts.CallWait,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
+	}
+	if s.opts.Stdio {
+		go func() { served <- s.runtime.ServeStdio(ctx, os.Stdin, os.Stdout) }()
+	} else {
+		listener, err := net.Listen("tcp", s.opts.Listen)
+		if err != nil {
+			return errors.Join(err, s.Shutdown(ctx))
+		}
+		fmt.Printf("listening on http://%s\n", listener.Addr())
+		go func() { served <- web.Serve(listener) }()
+	}
+	var err error
+	select {
+	case err = <-served:
+		served = nil
+	case <-ctx.Done():
+	}
+	s.runtime.StopAdmitting()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.opts.ShutdownWait)
+	defer cancel()
+	// Only writes are worth an error, and Shutdown reports those.
+	_ = web.Shutdown(ctx)
+	defer web.Close()
+	if served != nil {
+		select {
+		case <-served:
+		case <-ctx.Done():
+		}
+	}
+	return errors.Join(err, s.Shutdown(ctx))
+}
+
+// Shutdown refuses new requests with 503, waits for running writes until ctx
+// ends, and stops background work. [Server.Run] calls it; a program with its own
+// http.Server calls it before exiting, since a write can outlive its request.
+func (s *Server) Shutdown(ctx context.Context) error {
+	return errors.Join(s.runtime.Shutdown(ctx), s.release(ctx))
+}
+
+func (s *Server) release(ctx context.Context) error {
+	defer s.flushLog()
+	if s.auth != nil {
+		s.auth.Close()
+	}
+	if s.telemetry != nil {
+		return s.telemetry.Shutdown(ctx)
+	}
+	return nil
+}
