@@ -1,0 +1,142 @@
+package load
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/internal/graph/store"
+)
+
+// maxSourceBytes is the largest CSV file.
+const maxSourceBytes = 32 << 20
+
+// A source is a file found under an allowed prefix. Its paths hold no links.
+type source struct {
+	uri, prefix, path string
+	size              int64
+}
+
+// findSource checks a URI's prefix and then its file's metadata. Whether a file
+// outside the prefixes exists does not show in the answer.
+func findSource(allowed store.Sources, uri string) (source, error) {
+	path, ok := localPath(uri)
+	if !ok {
+		return source{}, api.Errorf(api.BadRequest, "a CSV source is a file:// URI with an absolute path, not %q", uri)
+	}
+	s := source{uri: uri}
+	if s.path, ok = resolve(path, maxLinks); ok {
+		for _, prefix := range allowed {
+			if dir, local := localPath(prefix); local {
+				if dir, resolved := resolve(dir, maxLinks); resolved && within(dir, s.path) {
+					s.prefix = dir
+				}
+			}
+		}
+	}
+	if s.prefix == "" {
+		return source{}, api.Errorf(api.BadRequest, "%s is not under one of the graph's sources", uri)
+	}
+	info, err := os.Stat(s.path)
+	switch {
+	case err != nil:
+		return source{}, s.failed(err)
+	case !info.Mode().IsRegular():
+		return source{}, s.failed(errors.New("it is not a regular file"))
+	}
+	s.size = info.Size()
+	return s, checkSize(s.size)
+}
+
+func checkSize(size int64) error {
+	if size > maxSourceBytes {
+		return api.TooLarge("csv_source_bytes", maxSourceBytes, size)
+	}
+	return nil
+}
+
+func localPath(uri string) (string, bool) {
+	u, err := url.Parse(uri)
+	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || u.RawQuery != "" || u.Fragment != "" {
+		return "", false
+	}
+	path := filepath.FromSlash(u.Path)
+	if len(path) > 0 && filepath.VolumeName(path[1:]) != "" {
+		path = path[1:] // file:///C:/data
+	}
+	return filepath.Clean(path), filepath.IsAbs(path)
+}
+
+// maxLinks bounds a chain of links that leads nowhere, and maxPath a path's bytes.
+const (
+	maxLinks = 40
+	maxPath  = 4096
+)
+
+// resolve follows the links in a path, even where its end is missing.
+func resolve(path string, links int) (string, bool) {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved, true
+	}
+	if links == 0 || len(path) > maxPath || filepath.Dir(path) == path {
+		return "", false
+	}
+	dir, ok := resolve(filepath.Dir(path), links-1)
+	if !ok {
+		return "", false
+	}
+	path = filepath.Join(dir, filepath.Base(path))
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path, true
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	return resolve(target, links/2)
+}
+
+func within(dir, path string) bool {
+	const separator = string(filepath.Separator)
+	return strings.HasPrefix(path+separator, strings.TrimSuffix(dir, separator)+separator)
+}
+
+// read opens the file from its prefix, so that a link made since findSource
+// cannot lead out of it.
+func (s source) read() ([]byte, error) {
+	dir := s.prefix
+	if dir == s.path {
+		dir = filepath.Dir(dir)
+	}
+	name, err := filepath.Rel(dir, s.path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.OpenInRoot(dir, name)
+	if err != nil {
+		return nil, s.failed(err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxSourceBytes+1))
+	if err != nil {
+		return nil, s.failed(err)
+	}
+	return data, checkSize(int64(len(data)))
+}
+
+// failed is the 424 of a file that cannot be read. It does not say where links led.
+func (s source) failed(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	return &api.Error{
+		Status: http.StatusFailedDependency, Code: "external_blob_source", Action: api.Fix,
+		Message: s.uri + " cannot be read: " + err.Error(),
+	}
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/value"
+	"github.com/lockstep/lockstep/internal/suggest"
+)
+
+// A Selector names a Blob cell.
+type Selector struct {
+	Entity   pg.Kind `json:"entity"`
+	Type     string  `json:"type"`
+	ID       string  `json:"id"`
+	Property string  `json:"property"`
+}
+
+func (sel Selector) resolve(schema *pg.Schema) (*pg.EntityType, *pg.Property, error) {
+	if sel.Entity != pg.Node && sel.Entity != pg.Edge {
+		return nil, nil, refuse("entity must be node or edge, not %q", sel.Entity)
+	}
+	t := schema.Lookup(sel.Entity, sel.Type)
+	if t == nil {
+		return nil, nil, refuse("unknown %s type %q%s", sel.Entity, sel.Type, suggest.Hint(sel.Type, schema.Names(sel.Entity)))
+	}
+	switch p := t.Property(sel.Property); {
+	case p == nil:
+		return nil, nil, refuse("%s has no property %q%s", t.Name, sel.Property, suggest.Hint(sel.Property, t.PropertyNames()))
+	case p.Type.Scalar != pg.Blob:
+		return nil, nil, refuse("%s.%s is %s, not a Blob", t.Name, p.Name, p.Type)
+	default:
+		return t, p, nil
+	}
+}
+
+func (s *Snapshot) cell(c *conn, t *pg.EntityType, id string, p *pg.Property) (value.Value, error) {
+	found, err := s.view.lookup(c, t, []string{id})
+	if err != nil {
+		return nil, err
+	}
+	if found[id] == nil {
+		return nil, api.Errorf(api.NotFound, "there is no %s %q", t.Name, id)
+	}
+	return found[id].Values[p.Index], nil
+}
+
+// Blob describes a cell. A missing entity or a null cell is 404.
+func (s *Snapshot) Blob(ctx context.Context, cell Selector) (value.Blob, error) {
+	t, p, err := cell.resolve(s.graph.schema)
+	if err != nil {
+		return value.Blob{}, err
+	}
+	return read(ctx, s.graph, func(c *conn) (value.Blob, error) {
+		v, err := s.cell(c, t, cell.ID, p)
+		if v == nil && err == nil {
+			err = api.Errorf(api.NotFound, "%s of %s %q is null", p.Name, t.Name, cell.ID)
+		}
+		return value.BlobOf(v), err
+	})
+}
+
+// Content returns the bytes of a managed Blob, checked against its digest.
+func (g *Graph) Content(ctx context.Context, blob value.Blob) ([]byte, error) {
+	return read(ctx, g, func(c *conn) ([]byte, error) {
+		content, err := one(c, func(r []value.Value) []byte { b, _ := r[0].([]byte); return b }, "SELECT content FROM blobs WHERE digest = ?", blob.Digest)
+		if err == nil && value.Managed(content) != blob {
+			return nil, fmt.Errorf("%w: blob %s does not match its digest", errDamaged, blob.Digest)
+		}
+		return content, err
+	})
+}
+
+// keep stores content, once for all the cells that hold it, and returns such a cell.
+func (tx *Tx) keep(content []byte) (value.Value, error) {
+	blob := value.Managed(content)
+	return blob.Value(), tx.c.exec("INSERT OR IGNORE INTO blobs VALUES (?, coalesce(?, x''))", blob.Digest, content)
+}
+
+// PutBlob stores content in a cell. ifMatch is nil, or "*" alone for any value
+// but null, or quoted strong tags.
+func (g *Graph) PutBlob(ctx context.Context, opts WriteOptions, cell Selector, content []byte, ifMatch []string) (value.Blob, Written, error) {
+	w, err := g.setBlob(ctx, opts, cell, content, ifMatch)
+	return value.Managed(content), w, err
+}
+
+// ClearBlob makes a cell null. ifMatch is as for [Graph.PutBlob].
+func (g *Graph) ClearBlob(ctx context.Context, opts WriteOptions, cell Selector, ifMatch []string) (Written, error) {
+	return g.setBlob(ctx, opts, cell, nil, ifMatch)
+}
+
+func (g *Graph) setBlob(ctx context.Context, opts WriteOptions, cell Selector, v value.Value, ifMatch []string) (Written, error) {
+	t, p, err := cell.resolve(g.schema)
+	if err != nil {
+		return Written{}, err
+	}
+	if v == nil && !p.Type.Nullable {
+		return Written{}, refuse("%s.%s is not nullable and cannot be cleared", t.Name, p.Name)
+	}
+	return g.Write(ctx, opts, func(tx *Tx) error {
+		current, err := tx.next.cell(tx.c, t, cell.ID, p)
+		if err != nil {
+			return err
+		}
+		etag := value.BlobOf(current).ETag()
+		if ifMatch != nil && (current == nil || !slices.Contains(ifMatch, "*") && (etag == "" || !slices.Contains(ifMatch, etag))) {
+			type failure struct {
+				Current string `json:"current_etag,omitempty"`
+			}
+			return api.Errorf(api.PreconditionFailed, "the blob does not match If-Match").With("blob_precondition_failure", failure{etag})
+		}
+		return tx.Update(t, map[*pg.Property]value.Value{p: v}, Where{pg.ID, "=", cell.ID})
+	})
+}

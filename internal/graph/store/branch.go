@@ -1,0 +1,172 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+// Main is the branch that every graph has.
+const Main = "main"
+
+const maxBranchName = 200
+
+// A Branch is a named head.
+type Branch struct {
+	Name string `json:"name"`
+	Head Commit `json:"head"`
+	// From and FromCommit say where it began. Main has neither.
+	From       string `json:"from,omitempty"`
+	FromCommit string `json:"from_commit_id,omitempty"`
+	CreatedAt  int64  `json:"created_at"`
+}
+
+// A branch is a Branch as the store works with it.
+type branch struct {
+	Branch
+	// key tells a branch from an earlier one of the same name.
+	key  int64
+	head *Snapshot
+}
+
+const selectBranches = "SELECT " + snapshotColumns + `, b.key, b.name, b.origin, b.origin_commit, b.created_at
+	FROM branches b CROSS JOIN commits c ON c.version = b.head `
+
+func (g *Graph) readBranch(row []value.Value) *branch {
+	head, r := g.readSnapshot(row), row[snapshotWidth:]
+	return &branch{Branch{text(r[1]), head.Commit, text(r[2]), text(r[3]), integer(r[4])}, integer(r[0]), head}
+}
+
+// findBranch returns a branch, or nil.
+func (g *Graph) findBranch(c *conn, name string) (*branch, error) {
+	return one(c, g.readBranch, selectBranches+"WHERE b.name = ?", cmp.Or(name, Main))
+}
+
+func (g *Graph) branch(c *conn, name string) (*branch, error) {
+	b, err := g.findBranch(c, name)
+	if b == nil && err == nil {
+		err = api.Errorf(api.NotFound, "there is no branch %q", name)
+	}
+	return b, err
+}
+
+// Head returns the head of a branch, or 404.
+func (g *Graph) Head(ctx context.Context, branch string) (head *Snapshot, err error) {
+	err = g.withReader(ctx, func(c *conn) error {
+		b, err := g.branch(c, branch)
+		if err == nil {
+			head = b.head
+		}
+		return err
+	})
+	return head, err
+}
+
+// Branches returns the branches by name.
+func (g *Graph) Branches(ctx context.Context) ([]Branch, error) {
+	return read(ctx, g, func(c *conn) ([]Branch, error) {
+		return collect(c, func(row []value.Value) Branch { return g.readBranch(row).Branch }, selectBranches+"ORDER BY b.name")
+	})
+}
+
+// CreateBranch starts a branch at the head of from, or else at fromCommit, whose
+// own branch then counts as its origin. It copies nothing and writes no commit.
+func (g *Graph) CreateBranch(ctx context.Context, name, from, fromCommit string) (Branch, error) {
+	if from != "" && fromCommit != "" {
+		return Branch{}, refuse("give from or from_commit, not both")
+	}
+	return write(ctx, g, func(c *conn) (Branch, error) {
+		b, err := g.fork(c, name, from, fromCommit)
+		if err != nil {
+			return Branch{}, err
+		}
+		return b.Branch, nil
+	})
+}
+
+func (g *Graph) fork(c *conn, name, from, fromCommit string) (*branch, error) {
+	if err := checkBranchName(name); err != nil {
+		return nil, err
+	}
+	if fromCommit == "" {
+		origin, err := g.branch(c, from)
+		if err != nil {
+			return nil, err
+		}
+		return insertBranch(c, name, origin.head, origin.Name, origin.Head.ID)
+	}
+	start, err := g.at(c, fromCommit)
+	if err != nil {
+		return nil, err
+	}
+	if start.Commit.Kind != Published {
+		return nil, conflict(branchStartRefusal, "commit %s is %s; a branch starts at a published commit", fromCommit, start.Commit.Kind)
+	}
+	return insertBranch(c, name, start, start.Commit.Branch, fromCommit)
+}
+
+func checkBranchName(name string) error {
+	switch {
+	case name == Main:
+		return refuse("main cannot be created: every graph has it")
+	case name == "" || len(name) > maxBranchName:
+		return refuse("a branch name has 1 to %d bytes, not %d", maxBranchName, len(name))
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return refuse("branch name %q has a control character or is not UTF-8", name)
+	case name != strings.TrimSpace(name):
+		return refuse("branch name %q begins or ends with white space", name)
+	}
+	return nil
+}
+
+func insertBranch(c *conn, name string, head *Snapshot, from, fromCommit string) (*branch, error) {
+	if err := checkNameFree(c, name); err != nil {
+		return nil, err
+	}
+	b := &branch{Branch: Branch{name, head.Commit, from, fromCommit, time.Now().UnixMicro()}, head: head}
+	var err error
+	b.key, err = one(c, firstInteger, "INSERT INTO branches VALUES (NULL, ?, ?, ?, ?, ?) RETURNING key",
+		name, head.Commit.Version, from, fromCommit, b.CreatedAt)
+	return b, err
+}
+
+// checkNameFree refuses a name that a branch has, or lies above or below as a path.
+func checkNameFree(c *conn, name string) error {
+	for i, char := range name + "/" {
+		if char != '/' {
+			continue
+		}
+		// "0" is the character after "/".
+		taken, err := one(c, firstText, "SELECT name FROM branches WHERE name = ?1 OR name >= ?2 || '/' AND name < ?2 || '0' LIMIT 1", name[:i], name)
+		switch {
+		case err != nil:
+			return err
+		case taken == name:
+			return api.Errorf(api.Conflict, "branch %q exists already", name)
+		case taken != "":
+			return api.Errorf(api.Conflict, "branch %q cannot exist beside %q: one name is a path prefix of the other", name, taken)
+		}
+	}
+	return nil
+}
+
+// DeleteBranch removes a name. Its published commits stay readable.
+func (g *Graph) DeleteBranch(ctx context.Context, name string) error {
+	if cmp.Or(name, Main) == Main {
+		return refuse("main cannot be deleted")
+	}
+	_, err := write(ctx, g, func(c *conn) (*branch, error) {
+		b, err := g.branch(c, name)
+		if err != nil {
+			return nil, err
+		}
+		return b, c.exec("DELETE FROM branches WHERE key = ?", b.key)
+	})
+	return err
+}

@@ -1,0 +1,217 @@
+package store
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+// The kinds of violation, named as a merge reports them.
+const (
+	divergentInsert      = "divergent_insert"
+	divergentUpdate      = "divergent_update"
+	deleteVsUpdate       = "delete_vs_update"
+	orphanEdge           = "orphan_edge"
+	uniqueViolation      = "unique_violation"
+	cardinalityViolation = "cardinality_violation"
+	valueViolation       = "value_constraint_violation"
+)
+
+// A Violation is a rule that one entity breaks. It is the cause of a refused
+// write, and an item of a refused merge. For @card it names the edge type and
+// the source node's id.
+type Violation struct {
+	Kind       string  `json:"kind"`
+	EntityKind pg.Kind `json:"entity_kind"`
+	Type       string  `json:"type_name"`
+	ID         string  `json:"entity_id"`
+	Message    string  `json:"message"`
+}
+
+func violation(kind string, t *pg.EntityType, id, format string, args ...any) *Violation {
+	return &Violation{kind, t.Kind, t.Name, id, fmt.Sprintf("%s %.200q: ", t.Name, id) + fmt.Sprintf(format, args...)}
+}
+
+func (v *Violation) Error() string { return v.Message }
+
+func (v *Violation) refusal() *api.Error {
+	e := refuse("%s", v.Message)
+	e.Cause = v
+	return e
+}
+
+// leave and enter note a state of an entity that the write ends or begins.
+func (p *pending) leave(e *Entity) {
+	delete(p.broken, e.ID)
+	if p.t.Card != nil {
+		p.sources[e.From] = true
+	}
+}
+
+func (p *pending) enter(e *Entity) {
+	if v := checkValues(p.t, e); v != nil {
+		p.broken[e.ID] = v
+	}
+	if p.t.Card != nil {
+		p.sources[e.From] = true
+	}
+}
+
+func checkValues(t *pg.EntityType, e *Entity) *Violation {
+	for _, r := range t.Ranges {
+		v := e.field(r.Property)
+		if v != nil && (r.Min != "" && value.Compare(v, bound(r.Property, r.Min)) < 0 || r.Max != "" && value.Compare(v, bound(r.Property, r.Max)) > 0) {
+			return violation(valueViolation, t, e.ID, "%s is %s, outside @range %s..%s", r.Property.Name, value.Text(r.Property.Type, v), r.Min, r.Max)
+		}
+	}
+	for _, c := range t.Checks {
+		if s, ok := e.field(c.Property).(string); ok && !c.Pattern.MatchString(s) {
+			return violation(valueViolation, t, e.ID, "%s does not match @check %q", c.Property.Name, c.Pattern)
+		}
+	}
+	return nil
+}
+
+// bound rounds a limit as the property's values are, so that the limit itself passes.
+func bound(p *pg.Property, text string) value.Value {
+	if !p.Type.Integer() {
+		if v, err := value.FromText(p.Type, text); err == nil {
+			return v
+		}
+	}
+	return value.Number(text)
+}
+
+// check reports every violation in the final state, until report returns an
+// error. It looks only at what the write touched.
+func (tx *Tx) check(report func(*Violation) error) error {
+	for p := range tx.written {
+		for _, id := range slices.Sorted(maps.Keys(p.broken)) {
+			if err := report(p.broken[id]); err != nil {
+				return err
+			}
+		}
+		for _, check := range []func(*pending, func(*Violation) error) error{tx.checkEndpoints, tx.checkUprooted, tx.checkUnique, tx.checkCard} {
+			if err := check(p, report); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// newRows selects from the rows that the write added and kept, under the alias r.
+func newRows(p *pending, args *params) string {
+	return " FROM " + Table(p.t) + " r NOT INDEXED WHERE r.row > " + args.bind(p.lastRow) + " AND r.died = " + alive
+}
+
+// exists is true when the final state has an entity of t with that id.
+func (tx *Tx) exists(t *pg.EntityType, id string, args *params) string {
+	return "EXISTS (SELECT 1 FROM " + Table(t) + " n WHERE n.id = " + id + " AND " + tx.next.Visible(t, "n", args.bind) + ")"
+}
+
+// edgesAt yields each edge type with each end of it at which nodes of t stand.
+func (g *Graph) edgesAt(t *pg.EntityType) iter.Seq2[*pg.EntityType, *pg.Property] {
+	return func(yield func(*pg.EntityType, *pg.Property) bool) {
+		for _, edge := range g.schema.Types {
+			if edge.From == t && !yield(edge, pg.Src) || edge.To == t && !yield(edge, pg.Dst) {
+				return
+			}
+		}
+	}
+}
+
+func orphan(edge *pg.EntityType, id string, end *pg.Property, node string) *Violation {
+	if end == pg.Src {
+		return violation(orphanEdge, edge, id, "from names %s %.200q, which would not exist", edge.From.Name, node)
+	}
+	return violation(orphanEdge, edge, id, "to names %s %.200q, which would not exist", edge.To.Name, node)
+}
+
+func (tx *Tx) checkEndpoints(p *pending, report func(*Violation) error) error {
+	if p.t.Kind != pg.Edge {
+		return nil
+	}
+	for i, end := range []*pg.Property{pg.Src, pg.Dst} {
+		var args params
+		sql := "SELECT r.id, r." + end.Name + newRows(p, &args) + " AND NOT " + tx.exists([]*pg.EntityType{p.t.From, p.t.To}[i], "r."+end.Name, &args)
+		err := tx.c.query(sql, args, func(r []value.Value) error { return report(orphan(p.t, text(r[0]), end, text(r[1]))) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) checkUprooted(p *pending, report func(*Violation) error) error {
+	for edge, end := range tx.graph.edgesAt(p.t) {
+		err := tx.eachEdgeAt(edge, end, p.uprooted, func(rows []*row) error {
+			for _, r := range rows {
+				if err := report(orphan(edge, r.ID, end, text(r.field(end)))); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) checkUnique(p *pending, report func(*Violation) error) error {
+	for _, tuple := range p.t.Unique {
+		var args params
+		sql := "SELECT id, other FROM (SELECT r.id, (SELECT o.id FROM " + Table(p.t) + " o WHERE (" + columns(p.t, "o.", tuple) + ") = (" + columns(p.t, "r.", tuple) +
+			") AND o.row != r.row AND " + tx.next.Visible(p.t, "o", args.bind) + ") AS other" + newRows(p, &args) + ") WHERE other NOT NULL"
+		err := tx.c.query(sql, args, func(r []value.Value) error {
+			return report(violation(uniqueViolation, p.t, text(r[0]), "@unique(%s) is the same as that of %.200q", strings.Join(pg.Names(tuple), ", "), text(r[1])))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) checkCard(p *pending, report func(*Violation) error) error {
+	card := p.t.Card
+	if card == nil || card.Min == 0 && card.Max < 0 {
+		return nil
+	}
+	// Counting stops once the answer is clear, so a node of high degree costs no more.
+	enough := strconv.FormatInt(max(card.Min, min(card.Max, math.MaxInt64-1)+1), 10)
+	return inBatches(slices.Sorted(maps.Keys(p.sources)), math.MaxInt, func(sources []string) error {
+		var args params
+		sql := "SELECT k.column1, (SELECT count(*) FROM (SELECT 1 FROM " + Table(p.t) + " e WHERE e.src = k.column1 AND " + tx.next.Visible(p.t, "e", args.bind) +
+			" LIMIT " + enough + ")) FROM (VALUES " + bindAll(&args, "(?)", sources) + ") k WHERE " + tx.exists(p.t.From, "k.column1", &args)
+		return tx.c.query(sql, args, func(r []value.Value) error {
+			limit := fmt.Sprintf("allows at most %d", card.Max)
+			if n := integer(r[1]); n < card.Min {
+				limit = fmt.Sprintf("needs at least %d", card.Min)
+			} else if card.Max < 0 || n <= card.Max {
+				return nil
+			}
+			source := text(r[0])
+			return report(&Violation{cardinalityViolation, pg.Edge, p.t.Name, source,
+				fmt.Sprintf("@card of %s %s edges from %s %.200q", p.t.Name, limit, p.t.From.Name, source)})
+		})
+	})
+}
+
+// Concerns reports whether e, an entity of the violation's type, has a part in it.
+func (v *Violation) Concerns(e Entity) bool {
+	if v.Kind == cardinalityViolation {
+		return e.From == v.ID
+	}
+	return e.ID == v.ID
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"strings"
+)
+
+// commitsPerPoll is the most that one poll covers, over all its pages.
+const commitsPerPoll = 128
+
+// A Poll asks the change feed. At most one of Cursor, Start and Page.Token is set.
+type Poll struct {
+	Branch, Cursor string
+	// Start is "now" (the default), "beginning", or "after:" and a commit id.
+	Start  string
+	Filter Filter
+	Page   Page
+}
+
+// A Feed is a page of a poll. Only the last has Cursor and CaughtUp.
+type Feed struct {
+	Blocks        []Block `json:"blocks"`
+	NextPageToken string  `json:"next_page_token,omitempty"`
+	Cursor        string  `json:"cursor,omitempty"`
+	CaughtUp      *bool   `json:"caught_up,omitzero"`
+}
+
+// A poller is a poll in progress.
+type poller struct {
+	*Graph
+	selected selection
+	branch   *branch
+	// seen is the last commit delivered whole, and next the place in the one after.
+	seen *Snapshot
+	next position
+	// head is where the first page found the branch, and chain its lineage.
+	head  *Snapshot
+	chain lineage
+	left  int64
+}
+
+// Poll returns a block for each first-parent commit, oldest first.
+func (g *Graph) Poll(ctx context.Context, poll Poll) (Feed, error) {
+	selected, limit, err := g.changeRequest(poll.Filter, poll.Page)
+	if err != nil {
+		return Feed{}, err
+	}
+	if poll.Cursor != "" && poll.Page.Token != "" || poll.Start != "" && poll.Cursor+poll.Page.Token != "" {
+		return Feed{}, refuse("give at most one of cursor, page_token and start")
+	}
+	return read(ctx, g, func(c *conn) (Feed, error) {
+		p := &poller{Graph: g, selected: selected, left: commitsPerPoll}
+		begin := p.resume
+		if poll.Cursor+poll.Page.Token == "" {
+			begin = p.start
+		}
+		if err := begin(c, poll); err != nil {
+			return Feed{}, err
+		}
+		return p.page(c, limit)
+	})
+}
+
+func feedPurpose(argument, branch string, s selection) purpose {
+	return purpose{"feed", argument, cmp.Or(branch, Main), s.key}
+}
+
+// cursor resumes a branch's feed after a commit.
+func (g *Graph) cursor(b *branch, s selection, commitID string) (string, error) {
+	return g.seal(feedPurpose("cursor", b.Name, s), bookmark{From: commitID, Branch: b.key})
+}
+
+func (p *poller) start(c *conn, poll Poll) (err error) {
+	if p.branch, err = p.Graph.branch(c, poll.Branch); err != nil {
+		return err
+	}
+	p.head, p.seen = p.branch.head, p.branch.head
+	if p.chain, err = lineageOf(c, p.head); err != nil {
+		return err
+	}
+	switch id, after := strings.CutPrefix(poll.Start, "after:"); {
+	case after:
+		p.seen, err = p.onChain(c, id)
+	case poll.Start == "beginning":
+		p.seen, err = p.version(c, 1)
+	case poll.Start != "" && poll.Start != "now":
+		err = refuse("start must be now, beginning or after:<commit_id>, not %q", poll.Start)
+	}
+	return err
+}
+
+func (p *poller) resume(c *conn, poll Poll) error {
+	argument := "cursor"
+	if poll.Cursor == "" {
+		argument = "page_token"
+	}
+	b, err := p.unseal(feedPurpose(argument, poll.Branch, p.selected), argument, poll.Cursor+poll.Page.Token)
+	if err != nil {
+		return err
+	}
+	if p.branch, err = p.findBranch(c, poll.Branch); err != nil {
+		return err
+	}
+	if p.branch == nil || p.branch.key != b.Branch {
+		return refuse("the %s is of a branch that has been deleted; take a new baseline", argument)
+	}
+	p.head = p.branch.head
+	if p.chain, err = lineageOf(c, p.head); err != nil {
+		return err
+	}
+	if b.To != "" {
+		p.left, p.next = b.Left, b.Next
+		if p.head, err = p.onChain(c, b.To); err != nil {
+			return err
+		}
+		if p.chain, err = lineageOf(c, p.head); err != nil {
+			return err
+		}
+	}
+	p.seen, err = p.onChain(c, b.From)
+	return err
+}
+
+func (p *poller) onChain(c *conn, id string) (*Snapshot, error) {
+	s, err := p.findCommit(c, id)
+	if err == nil && (s == nil || !p.chain.has(s.run())) {
+		err = refuse("commit %q is not in the history of branch %q", id, p.branch.Name)
+	}
+	return s, err
+}
+
+func (p *poller) page(c *conn, limit int) (feed Feed, err error) {
+	versions, err := p.chain.after(c, p.seen.Commit.Version, p.left)
+	if err != nil {
+		return feed, err
+	}
+	for _, version := range versions {
+		commit, err := p.version(c, version)
+		if err != nil {
+			return feed, err
+		}
+		changes, next, err := commit.ownChanges(p.seen).page(c, p.selected, p.next, limit)
+		if err != nil {
+			return feed, err
+		}
+		if len(changes) > 0 || next == nil {
+			feed.Blocks = append(feed.Blocks, Block{commit.Commit.cause(), changes})
+		}
+		if next != nil {
+			feed.NextPageToken, err = p.seal(feedPurpose("page_token", p.branch.Name, p.selected),
+				bookmark{From: p.seen.Commit.ID, To: p.head.Commit.ID, Branch: p.branch.key, Left: p.left, Next: *next})
+			return feed, err
+		}
+		p.seen, p.next, p.left, limit = commit, position{}, p.left-1, limit-len(changes)
+	}
+	feed.CaughtUp = new(p.seen.Commit.ID == p.head.Commit.ID)
+	feed.Cursor, err = p.cursor(p.branch, p.selected, p.seen.Commit.ID)
+	return feed, err
+}

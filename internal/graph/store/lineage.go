@@ -1,0 +1,127 @@
+package store
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+// A run is the commits of one segment up to a version. Each is the first parent
+// of the next.
+type run struct{ segment, upto int64 }
+
+func readRun(r []value.Value) run { return run{integer(r[0]), integer(r[1])} }
+
+// A lineage is a commit and its first parents, newest run first.
+type lineage []run
+
+func (s *Snapshot) run() run { return run{s.view.top().segment, s.Commit.Version} }
+
+func lineageOf(c *conn, s *Snapshot) (lineage, error) {
+	l := lineage{s.run()}
+	// Parents have lower ids; the condition only keeps a damaged file from looping.
+	for at := l[0]; at.segment > rootSegment; l = append(l, at) {
+		var err error
+		if at, err = one(c, readRun, "SELECT parent, fork FROM segments WHERE id = ? AND parent < id", at.segment); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// has reports whether the commit that ends r is in l.
+func (l lineage) has(r run) bool {
+	return slices.ContainsFunc(l, func(own run) bool { return own.segment == r.segment && own.upto >= r.upto })
+}
+
+// fork returns the version of the newest commit in both lineages.
+func (l lineage) fork(other lineage) int64 {
+	var version int64
+	for i, j := len(l)-1, len(other)-1; i >= 0 && j >= 0 && l[i].segment == other[j].segment; i, j = i-1, j-1 {
+		if version = min(l[i].upto, other[j].upto); l[i].upto != other[j].upto {
+			break
+		}
+	}
+	return version
+}
+
+// after returns the oldest versions in l above a version, up to limit of them.
+func (l lineage) after(c *conn, version, limit int64) ([]int64, error) {
+	var versions []int64
+	for _, r := range slices.Backward(l) {
+		if r.upto <= version {
+			continue
+		}
+		more, err := collect(c, firstInteger,
+			"SELECT version FROM commits WHERE segment = ? AND version > ? AND version <= ? ORDER BY version LIMIT ? + 0",
+			r.segment, version, r.upto, limit-int64(len(versions)))
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, more...)
+	}
+	return versions, nil
+}
+
+// between returns commits whose changes name every entity in which a and b differ.
+func (g *Graph) between(c *conn, a, b *Snapshot) ([]int64, error) {
+	var versions []int64
+	add := func(l lineage, above int64) error {
+		more, err := l.after(c, above, math.MaxInt64)
+		versions = append(versions, more...)
+		return err
+	}
+	for {
+		if a.Commit.Version > b.Commit.Version {
+			a, b = b, a
+		}
+		older, newer, err := lineages(c, a, b)
+		if err != nil {
+			return nil, err
+		}
+		merge, err := g.mergeOf(c, a, newer)
+		if err != nil {
+			return nil, err
+		}
+		if merge == nil {
+			fork := older.fork(newer)
+			if err := add(older, fork); err != nil {
+				return nil, err
+			}
+			err := add(newer, fork)
+			return versions, err
+		}
+		// A merge differs from its source only where its target differed from the
+		// base. Going that way round leaves out all that the two branches have
+		// exchanged since they forked.
+		if err := add(newer, merge.Commit.Version); err != nil {
+			return nil, err
+		}
+		if a, err = g.version(c, merge.base); err != nil {
+			return nil, err
+		}
+		if b, err = g.version(c, merge.parent); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func lineages(c *conn, a, b *Snapshot) (la, lb lineage, err error) {
+	if la, err = lineageOf(c, a); err == nil {
+		lb, err = lineageOf(c, b)
+	}
+	return la, lb, err
+}
+
+// mergeOf returns the commit of l that merged source, or nil.
+func (g *Graph) mergeOf(c *conn, source *Snapshot, l lineage) (*Snapshot, error) {
+	if l.has(source.run()) {
+		return nil, nil
+	}
+	merges, err := collect(c, readRun, "SELECT segment, version FROM commits WHERE merged = ? AND merged > 0", source.Commit.Version)
+	if i := slices.IndexFunc(merges, l.has); i >= 0 && err == nil {
+		return g.version(c, merges[i].upto)
+	}
+	return nil, err
+}

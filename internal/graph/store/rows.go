@@ -1,0 +1,104 @@
+package store
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+// An Entity is a node or an edge.
+type Entity struct {
+	ID string
+	// From and To are the ids of an edge's endpoints.
+	From, To string
+	// Values has one value for each property, by [pg.Property.Index].
+	Values []value.Value
+}
+
+// A row is one stored version of an entity.
+type row struct {
+	Entity
+	number, segment int64
+}
+
+// entity returns nil for no row.
+func (r *row) entity() *Entity {
+	if r == nil {
+		return nil
+	}
+	return &r.Entity
+}
+
+// same reports whether two states of an entity are equal; nil is its absence.
+func same(a, b *Entity) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.From == b.From && a.To == b.To && slices.EqualFunc(a.Values, b.Values, value.Equal)
+}
+
+func (e *Entity) field(p *pg.Property) value.Value {
+	switch p {
+	case pg.ID:
+		return e.ID
+	case pg.Src:
+		return e.From
+	case pg.Dst:
+		return e.To
+	}
+	return e.Values[p.Index]
+}
+
+// selectRows reads the rows of t that rest finds under the alias r. rest begins
+// after FROM.
+func selectRows(c *conn, t *pg.EntityType, rest string, args params) ([]*row, error) {
+	fields := stored(t)
+	return collect(c, func(cells []value.Value) *row {
+		r := &row{Entity{Values: make([]value.Value, len(t.Properties))}, integer(cells[0]), integer(cells[1])}
+		for i, p := range fields {
+			switch cell := cells[2+i]; p {
+			case pg.ID:
+				r.ID = text(cell)
+				if len(t.Key) > 0 && isID(t, t.Key[0]) {
+					r.Values[t.Key[0].Index] = cell
+				}
+			case pg.Src:
+				r.From = text(cell)
+			case pg.Dst:
+				r.To = text(cell)
+			default:
+				r.Values[p.Index] = cell
+			}
+		}
+		return r
+	}, "SELECT r.row, r.segment, "+columns(t, "r.", fields)+" FROM "+rest, args...)
+}
+
+// lookup returns those of the ids that v has.
+func (v view) lookup(c *conn, t *pg.EntityType, ids []string) (map[string]*row, error) {
+	found := map[string]*row{}
+	err := inBatches(ids, math.MaxInt, func(ids []string) error {
+		// The subquery stops at its first row, so later versions cost an old view nothing.
+		var p params
+		rest := "(VALUES " + bindAll(&p, "(?)", ids) + ") k CROSS JOIN " + Table(t) + " r ON r.row = (SELECT row FROM " + Table(t) +
+			" v WHERE id = k.column1 AND " + v.visible(t, "v", p.bind) + ")"
+		rows, err := selectRows(c, t, rest, p)
+		for _, r := range rows {
+			found[r.ID] = r
+		}
+		return err
+	})
+	return found, err
+}
+
+// page returns the first rows of v from an id on.
+func (v view) page(c *conn, t *pg.EntityType, from string) ([]*row, error) {
+	var p params
+	rest := Table(t) + " r WHERE id >= " + p.bind(from) + " AND " + v.visible(t, "r", p.bind) + " ORDER BY id LIMIT 256"
+	return selectRows(c, t, rest, p)
+}
+
+// successor returns the least id above id.
+func successor(id string) string { return id + "\x00" }

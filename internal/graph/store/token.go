@@ -1,0 +1,72 @@
+package store
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+)
+
+const signatureSize = 16
+
+var tokenEncoding = base64.RawURLEncoding.Strict()
+
+// A Page is a request's limit and page token. A token works only with the
+// arguments that made it, so whoever may read what the request names may read
+// the page.
+type Page struct {
+	// Limit is nil for the default.
+	Limit *int
+	Token string
+}
+
+func (p Page) limit(fallback, most int) (int, error) {
+	switch {
+	case p.Limit == nil:
+		return fallback, nil
+	case *p.Limit < 1 || *p.Limit > most:
+		return 0, refuse("limit must be from 1 to %d, not %d", most, *p.Limit)
+	}
+	return *p.Limit, nil
+}
+
+// A bookmark is what a token or a cursor remembers. It names commits by id, as
+// versions are used again after a backup is restored.
+type bookmark struct {
+	From string `json:"a,omitzero"`
+	To   string `json:"b,omitzero"`
+	// Branches are those that a diff's sides were authorised on.
+	Branches []string `json:"s,omitzero"`
+	// Branch is the key of a feed's branch, and Left the commits its poll may still cover.
+	Branch int64    `json:"k,omitzero"`
+	Left   int64    `json:"n,omitzero"`
+	Next   position `json:"p,omitzero"`
+}
+
+// A purpose is a route and the arguments that a token is good for.
+type purpose []string
+
+func (g *Graph) sign(p purpose, payload []byte) []byte {
+	mac := hmac.New(sha256.New, []byte(g.secret))
+	for _, part := range append(purpose{g.opts.Name, string(payload)}, p...) {
+		fmt.Fprintf(mac, "%d:%s", len(part), part)
+	}
+	return mac.Sum(nil)[:signatureSize]
+}
+
+func (g *Graph) seal(p purpose, b bookmark) (string, error) {
+	payload, err := json.Marshal(b)
+	return tokenEncoding.EncodeToString(append(g.sign(p, payload), payload...)), err
+}
+
+// unseal reads a token; argument is its name in the request.
+func (g *Graph) unseal(p purpose, argument, token string) (b bookmark, err error) {
+	raw, err := tokenEncoding.DecodeString(token)
+	if err != nil || len(raw) < signatureSize || !hmac.Equal(raw[:signatureSize], g.sign(p, raw[signatureSize:])) {
+		return b, refuse("%s is not from this request: send it unchanged, to the same graph and route, with the same branch and filters", argument)
+	}
+	err = json.Unmarshal(raw[signatureSize:], &b)
+	return b, err
+}
