@@ -38,8 +38,12 @@ func conflict(code api.Code, format string, args ...any) *api.Error {
 
 // moved is the 412 of a head that is not the expected one. A deleted branch has none.
 func moved(branch, expected, actual string) error {
+	type failure struct {
+		Expected string `json:"expected"`
+		Actual   string `json:"actual,omitempty"`
+	}
 	return api.Errorf(api.PreconditionFailed, "branch %q is no longer at commit %s", branch, expected).
-		With("precondition_failure", map[string]string{"expected": expected, "actual": actual})
+		With("precondition_failure", failure{expected, actual})
 }
 
 func sqliteCode(err error) int {

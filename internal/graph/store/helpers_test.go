@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/graph/pg"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
@@ -108,7 +108,7 @@ func statusOf(err error) int {
 	if err == nil {
 		return 200
 	}
-	if e, ok := errors.AsType[*fault.Error](err); ok {
+	if e, ok := errors.AsType[*api.Error](err); ok {
 		return e.Status
 	}
 	return 500
@@ -119,7 +119,7 @@ func failure[T any](_ T, err error) error { return err }
 // wantRefusal checks the status, and that the body holds each of the parts.
 func wantRefusal(tb testing.TB, err error, status int, parts ...string) {
 	tb.Helper()
-	e, ok := errors.AsType[*fault.Error](err)
+	e, ok := errors.AsType[*api.Error](err)
 	if !ok || e.Status != status {
 		tb.Errorf("got status %d (%v), want %d", statusOf(err), err, status)
 		return

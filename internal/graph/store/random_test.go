@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/graph/pg"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
@@ -209,7 +209,7 @@ func (w *world) merge() {
 	result, conflicts := threeWay(base.state, source.head.state, target.head.state)
 	if len(conflicts) > 0 {
 		wantEqual(w.tb, "status of a merge with conflicts", statusOf(err), 409)
-		refusal, _ := errors.AsType[*fault.Error](err)
+		refusal, _ := errors.AsType[*api.Error](err)
 		var got []breach
 		for _, v := range refusal.Details["merge_conflicts"].([]*Violation) {
 			got = append(got, breach{name{slices.Index([]string{"Hut", "Trail"}, v.Type), v.ID}, v.Kind})
