@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"log/slog"
+	"net"
 	"net/http"
 	"time"
 
@@ -20,6 +21,8 @@ type PolicyFiles = policy.Files
 type Options struct {
 	// Listen is the address of [Server.Run]; the default is 127.0.0.1:8080.
 	Listen string
+	// OnListen, if set, is told the address that [Server.Run] has bound.
+	OnListen func(net.Addr)
 	// BasePath comes before every path, /mcp included.
 	BasePath string
 	// Stdio makes [Server.Run] serve one local agent on stdin and stdout, as

@@ -67,6 +67,9 @@ func (s *Server) Run(ctx context.Context) error {
 			return errors.Join(err, s.Shutdown(ctx))
 		}
 		fmt.Printf("listening on http://%s\n", listener.Addr())
+		if s.opts.OnListen != nil {
+			s.opts.OnListen(listener.Addr())
+		}
 		go func() { served <- web.Serve(listener) }()
 	}
 	var err error

@@ -1,17 +1,14 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"regexp"
 	"slices"
 
 	"github.com/cedar-policy/cedar-go"
 	"github.com/cedar-policy/cedar-go/types"
-	"go.yaml.in/yaml/v4"
 
 	"github.com/lockstep/lockstep/internal/textfile"
 )
@@ -99,25 +96,8 @@ func readData(path string) (data, error) {
 	if path == "" {
 		return d, nil
 	}
-	text, err := textfile.Read(path, maxFileBytes)
-	if err != nil {
-		return d, err
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err = decoder.Decode(&d); err == nil {
-		var more any
-		if err = decoder.Decode(&more); err == nil && more != nil {
-			err = errors.New("want one YAML document")
-		}
-	}
-	if e, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return d, fmt.Errorf("%s:%d:%d: %s", path, e.Mark.Line, e.Mark.Column, e.Message)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return d, fmt.Errorf("%s: %w", path, err)
-	}
-	return d, nil
+	err := textfile.ReadYAML(path, maxFileBytes, &d)
+	return d, err
 }
 
 // cedar-go gives the position of a syntax error only in its text.
