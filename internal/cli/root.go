@@ -17,6 +17,8 @@ func Main() int {
 	root.AddCommand(
 		mcpCommand(),
 		credentialsCommand(),
+		toolsCommand(),
+		callCommand(),
 		tokenCommand(),
 	// commands
 	)

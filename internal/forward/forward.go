@@ -121,7 +121,7 @@ func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.H
 			}
 		}
 		if !req.Operation.ReadOnly {
-			preventReplay(r)
+			PreventReplay(r)
 		}
 		resp, err := u.transport.RoundTrip(r)
 		secrets := redactor{u.secrets, own}
@@ -167,9 +167,9 @@ func (u *Upstream) addHeaders(r *http.Request, req *call.Request) {
 	}
 }
 
-// preventReplay defeats the transport's second attempt. It makes one for a
+// PreventReplay defeats the transport's second attempt. It makes one for a
 // request that has no body and either a safe method or an idempotency key.
-func preventReplay(r *http.Request) {
+func PreventReplay(r *http.Request) {
 	for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
 		if values, ok := r.Header[name]; ok {
 			delete(r.Header, name)

@@ -155,6 +155,9 @@ func (s *Server) reachable(op *surface.Operation) bool {
 	return slices.Contains(s.binder.Router.Routes(op.Path), s.binder.Operation(op.ID))
 }
 
+// Surface returns the API that the server serves.
+func (s *Server) Surface() *surface.Surface { return s.cfg.Surface }
+
 // Listing returns the tools that the server offers.
 func (s *Server) Listing() *mcp.Listing { return &s.mcp.Listing }
 

@@ -1,0 +1,99 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/lockstep/lockstep/internal/client"
+	"github.com/lockstep/lockstep/internal/server"
+)
+
+// A Client calls a server's tools, in the same way over any transport. It asks
+// what the server offers when it connects, and is safe for concurrent use.
+type Client interface {
+	// Server returns the server's name and version.
+	Server() (name, version string)
+	// Tools returns the tools that this deployment offers.
+	Tools() []Tool
+	// Call runs a tool. Arguments is nil, or what encoding/json makes an object
+	// of. A tool that is not offered is a [*NotOfferedError], at once, and a
+	// server's refusal is a [*RefusalError]. After any other error a write may
+	// or may not have happened; it is never sent again.
+	Call(ctx context.Context, tool string, arguments any) (*Result, error)
+	// Close ends the connection, and a child process with it.
+	Close() error
+}
+
+type (
+	// ClientOptions say how to reach another process. Over HTTP, Token is a
+	// bearer token and Transport replaces http.DefaultTransport. For a child,
+	// Env adds NAME=VALUE pairs to its environment and Stderr receives its log.
+	// HandshakeTimeout bounds connecting and discovery (15 s).
+	ClientOptions = client.Options
+	// A Tool has the Name, Title, Description, InputSchema and OutputSchema
+	// that its server gives, whether it is ReadOnly, and its Size in bytes.
+	Tool = client.Tool
+	// A Result is a tool's answer: Structured JSON, which Decode(v) reads
+	// without rounding any number, and the blocks of Content.
+	Result = client.Result
+	// A NotOfferedError names the Tool asked for and those Offered.
+	NotOfferedError = client.NotOfferedError
+	// A RefusalError has the Status and Code of a refusal, where the server
+	// states them, and its text in Result.
+	RefusalError = client.RefusalError
+)
+
+// ErrHandshakeTimeout is in the chain of the error for a server that did not
+// say what it offers within ClientOptions.HandshakeTimeout.
+var ErrHandshakeTimeout = client.ErrHandshakeTimeout
+
+// ConnectInProcess calls svc directly, through validation and policy. As with
+// Options.Stdio the caller is the actor "local", and gets only the tools that
+// read unless opts.Write is set. Results keep the fields that MCP omits, and
+// have no size limit. The default log level is "warn".
+func ConnectInProcess(svc Service, opts Options) (Client, error) {
+	opts.Stdio, opts.LogLevel = true, cmp.Or(opts.LogLevel, "warn")
+	opts.ToolMode = "search" // no model reads the list, so its length deserves no warning
+	s, err := NewServer(svc, opts)
+	if err != nil {
+		return nil, err
+	}
+	return connected(client.InProcess(s.runtime, func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), s.opts.ShutdownWait)
+		defer cancel()
+		return s.Shutdown(ctx)
+	}))
+}
+
+// ConnectHTTP calls the HTTP routes of the server whose root is url. It takes
+// only the API's description from svc, so gen.NewService(nil) will do, and offers
+// the tools whose routes the server lists in /openapi.json. Results keep the
+// fields that MCP omits.
+func ConnectHTTP(ctx context.Context, url string, svc Service, opts ClientOptions) (Client, error) {
+	described, err := server.Load(svc)
+	if err != nil {
+		return nil, err
+	}
+	return connected(client.Routes(ctx, url, described, opts))
+}
+
+// ConnectMCP connects to any MCP server over HTTP. The url is the service root,
+// or its /mcp URL.
+func ConnectMCP(ctx context.Context, url string, opts ClientOptions) (Client, error) {
+	return connected(client.MCP(ctx, url, opts))
+}
+
+// ConnectStdio starts any MCP server, given as a program and its arguments. The
+// process runs until Close. If it stalls or dies, the error quotes the end of its
+// standard error.
+func ConnectStdio(ctx context.Context, command []string, opts ClientOptions) (Client, error) {
+	return connected(client.Stdio(ctx, command, opts))
+}
+
+// connected keeps a nil pointer out of the interface.
+func connected(c *client.Client, err error) (Client, error) {
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/lockstep/lockstep/internal/client"
+	"github.com/lockstep/lockstep/internal/program"
+)
+
+func callCommand() *cobra.Command {
+	var source sourceFlags
+	var whole bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "call TOOL [JSON] (--target NAME | --url URL | -- COMMAND...)",
+		Short: "Call one tool of any MCP server",
+		Long: `Call one tool of any MCP server, and print its answer.
+
+JSON is the object of arguments, or - to read that from standard input.
+A refusal goes to standard error, and the exit status is 1.`,
+		Example: `  lockstep call search '{"query":"income"}' --url http://127.0.0.1:8080
+  lockstep call search '{"query":"income"}' -- ./catalog --stdio`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args, command := splitCommand(cmd, args)
+			if len(args) < 1 || len(args) > 2 {
+				return program.Usagef("give a tool's name, and at most one JSON object of arguments")
+			}
+			if err := source.exactlyOne("--target NAME, --url URL and -- COMMAND", len(command) > 0); err != nil {
+				return err
+			}
+			arguments, err := readArguments(args[1:], cmd.InOrStdin())
+			if err != nil {
+				return program.Usage(err)
+			}
+			c, err := source.connect(cmd, command)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			result, err := c.Call(ctx, args[0], arguments)
+			if refusal, ok := errors.AsType[*client.RefusalError](err); ok && whole {
+				return errors.Join(printJSON(cmd.OutOrStdout(), refusal.Result.Raw), program.ErrReported)
+			}
+			switch {
+			case err != nil:
+				return err
+			case whole:
+				return printJSON(cmd.OutOrStdout(), result.Raw)
+			}
+			return printResult(cmd.OutOrStdout(), result)
+		},
+	}
+	source.register(cmd)
+	cmd.Flags().BoolVar(&whole, "json", false, "print the whole tools/call result, even of a refusal")
+	cmd.Flags().DurationVar(&timeout, "call-timeout", defaultCallTimeout, "how long to wait for the answer")
+	return cmd
+}
+
+func readArguments(args []string, stdin io.Reader) (jsontext.Value, error) {
+	if len(args) == 0 {
+		return nil, nil
+	}
+	text := jsontext.Value(args[0])
+	if args[0] == "-" {
+		var err error
+		if text, err = io.ReadAll(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop))); err != nil {
+			return nil, err
+		}
+	}
+	if err := text.Format(); err != nil {
+		return nil, fmt.Errorf("the arguments are not JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	}
+	if text.Kind() != '{' {
+		return nil, errors.New(`the arguments must be a JSON object, such as {"name":"value"}`)
+	}
+	return text, nil
+}
+
+// printResult prints the structured answer, else the text. An answer with
+// anything more is printed whole, so that no part of it is lost.
+func printResult(w io.Writer, r *client.Result) error {
+	for _, c := range r.Content {
+		if c.Type != "text" {
+			return printJSON(w, r.Raw)
+		}
+	}
+	if r.Structured != nil {
+		return printJSON(w, r.Structured)
+	}
+	_, err := fmt.Fprintln(w, strings.TrimSuffix(r.Text(), "\n"))
+	return err
+}
+
+func printJSON(w io.Writer, v jsontext.Value) error {
+	if err := v.Indent(jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "%s\n", v)
+	return err
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/client"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/target"
+)
+
+// defaultCallTimeout outlasts the wait of any server that keeps its defaults.
+const defaultCallTimeout = 5 * time.Minute
+
+// sourceFlags name the running server that a command talks to.
+type sourceFlags struct {
+	target.Selection
+	handshake time.Duration
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Name, "target", "", "a server target of config.yaml, by `name`")
+	cmd.Flags().StringVar(&f.URL, "url", "", "the service root or its /mcp `URL`; the token is read from LOCKSTEP_TOKEN")
+	cmd.Flags().DurationVar(&f.handshake, "timeout", client.DefaultHandshakeTimeout, "how long the server has to finish its handshake and list its tools")
+}
+
+// splitCommand parts a command's own arguments from the program after "--".
+func splitCommand(cmd *cobra.Command, args []string) (own, command []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// exactlyOne fails unless one source is named. The command may have others
+// besides the flags, and lists them all in choices.
+func (f *sourceFlags) exactlyOne(choices string, others ...bool) error {
+	named := 0
+	for _, given := range append(others, f.Name != "", f.URL != "") {
+		if given {
+			named++
+		}
+	}
+	switch {
+	case named != 1:
+		return program.Usagef("give exactly one of %s", choices)
+	case f.handshake <= 0:
+		return program.Usagef("--timeout must be more than zero")
+	}
+	return nil
+}
+
+// remote returns the address of the server that the flags name, and the options
+// that authenticate to it.
+func (f *sourceFlags) remote() (string, client.Options, error) {
+	t, err := target.Resolve(f.Selection)
+	switch {
+	case err != nil && f.Name == "":
+		return "", client.Options{}, program.Usage(err)
+	case err != nil:
+		return "", client.Options{}, err
+	}
+	return t.MCP, client.Options{Transport: t, HandshakeTimeout: f.handshake}, nil
+}
+
+// connect starts command if there is one, and otherwise goes by the flags.
+func (f *sourceFlags) connect(cmd *cobra.Command, command []string) (*client.Client, error) {
+	if len(command) > 0 {
+		return client.Stdio(cmd.Context(), command, client.Options{HandshakeTimeout: f.handshake})
+	}
+	address, opts, err := f.remote()
+	if err != nil {
+		return nil, err
+	}
+	return client.MCP(cmd.Context(), address, opts)
+}

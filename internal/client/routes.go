@@ -1,0 +1,166 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/binding"
+	"github.com/lockstep/lockstep/internal/call"
+	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/mcp"
+	"github.com/lockstep/lockstep/internal/result"
+	"github.com/lockstep/lockstep/internal/surface"
+)
+
+const (
+	documentPath   = "/openapi.json"
+	contractHeader = "Lockstep-Http-Api"
+)
+
+// routes is the path that turns each call into its route's request.
+type routes struct {
+	root      *url.URL
+	transport http.RoundTripper
+	contract  string
+	binder    *binding.Binder
+	tools     map[string]*binding.Tool
+	// caller holds the kind of credential, by which a tool may pick its route.
+	caller call.Caller
+}
+
+// Routes connects to the HTTP routes of a server of api. It offers those of
+// api's tools whose routes are in the document that the server publishes.
+func Routes(ctx context.Context, address string, api *surface.Surface, opts Options) (*Client, error) {
+	root, transport, err := opts.remote(address)
+	if err != nil {
+		return nil, err
+	}
+	p := &routes{root: root, transport: transport, contract: api.Contract, binder: binding.New(api, false), tools: map[string]*binding.Tool{}}
+	return opts.handshake(ctx, func(ctx context.Context) (*Client, error) {
+		version, served, err := p.discover(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("reading the server's %s: %w", documentPath, err)
+		}
+		var listing mcp.Listing
+		for _, t := range api.Tools {
+			if !slices.ContainsFunc(t.Routes, func(r surface.Route) bool {
+				op := p.binder.Operation(r.Operation)
+				return !served[op.Method+op.Path]
+			}) {
+				listing.Tools = append(listing.Tools, t)
+				p.tools[t.Name] = p.binder.Tool(t)
+			}
+		}
+		c, err := newClient(api, listing, p)
+		c.version = version
+		return c, err
+	})
+}
+
+// discover returns the server's version, and the method and path of each route.
+func (p *routes) discover(ctx context.Context) (version string, served map[string]bool, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.root.String()+documentPath, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	resp, err := p.send(req)
+	if err != nil {
+		return "", nil, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return "", nil, readRefusal(resp)
+	}
+	if sent := resp.Request; sent != nil {
+		// Signed and OIDC tokens are JWTs.
+		p.caller.Identity = strings.Count(sent.Header.Get("Authorization"), ".") == 2
+	}
+	type members = map[string]jsontext.Value
+	var document struct {
+		Info struct {
+			Version string `json:"version"`
+		} `json:"info"`
+		Paths members `json:"paths"`
+	}
+	if err := json.UnmarshalRead(io.LimitReader(resp.Body, maxMessageBytes), &document, lenient); err != nil || document.Paths == nil {
+		return "", nil, errors.New("it is not an OpenAPI document")
+	}
+	served = map[string]bool{}
+	for key, text := range document.Paths {
+		var item, more members
+		if json.Unmarshal(text, &item, lenient) == nil && json.Unmarshal(item["additionalOperations"], &more, lenient) == nil {
+			maps.Copy(item, more)
+		}
+		for method := range item {
+			served[strings.ToUpper(method)+key[:strings.IndexAny(key+"?", "?#")]] = true
+		}
+	}
+	return document.Info.Version, served, nil
+}
+
+func (p *routes) send(req *http.Request) (*http.Response, error) {
+	if p.contract != "" {
+		req.Header.Set(contractHeader, p.contract)
+	}
+	return p.transport.RoundTrip(req)
+}
+
+func (p *routes) call(ctx context.Context, name string, arguments jsontext.Value) (answer, error) {
+	tool := p.tools[name]
+	in, err := tool.FromArguments(p.caller, arguments)
+	if err == nil {
+		err = in.Check()
+	}
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return encode(result.Refusal(refusal)), nil
+	} else if err != nil {
+		return answer{}, err
+	}
+	req, err := p.binder.NewRequest(ctx, p.root, &in.Request)
+	if err != nil {
+		return answer{}, err
+	}
+	if !tool.ReadOnly {
+		forward.PreventReplay(req)
+	}
+	resp, err := p.send(req)
+	if err != nil {
+		return answer{}, err
+	}
+	defer resp.Body.Close()
+	rec := result.NewRecorder(maxMessageBytes)
+	maps.Copy(rec.Header(), resp.Header)
+	rec.WriteHeader(resp.StatusCode)
+	if _, err := io.Copy(rec, resp.Body); err != nil && !rec.Overflowed() {
+		return answer{}, fmt.Errorf("the answer, of status %d, broke off: %w", resp.StatusCode, err)
+	}
+	route := &Response{in.Operation, resp.StatusCode, resp.Header.Get("Content-Type"), slices.Clone(rec.Body())}
+	reading := result.Call{Tool: tool.Tool, Request: &in.Request, Whole: true}
+	a := encode(reading.Result(rec))
+	a.route = route
+	return a, nil
+}
+
+func (*routes) Close() error { return nil }
+
+// A Response is what a route sent, before it became a result.
+type Response struct {
+	Operation   *surface.Operation
+	Status      int
+	ContentType string
+	Body        []byte
+}
+
+// ResponseOf returns the response behind a result, or nil unless a route sent one.
+func ResponseOf(r *Result) *Response { return r.route }
