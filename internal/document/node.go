@@ -148,6 +148,13 @@ func (n *Node) NewArray(items ...*Node) *Node {
 // NewString returns a string that takes its position from n.
 func (n *Node) NewString(text string) *Node { return n.derive(String, text) }
 
+// NewReference returns an object whose target is n.
+func (n *Node) NewReference() *Node {
+	made := n.NewObject(Member{"$ref", n.NewString("")})
+	made.target = n
+	return made
+}
+
 func (n *Node) newBool(b bool) *Node { return n.derive(Bool, strconv.FormatBool(b)) }
 
 func (n *Node) derive(kind Kind, text string) *Node {

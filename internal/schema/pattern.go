@@ -149,6 +149,15 @@ func compileECMA(pattern any) (*regexp2.Regexp, error) {
 	return re, nil
 }
 
+// CheckPattern returns an error if neither engine compiles the pattern.
+func CheckPattern(pattern string) error {
+	if !goRefuses(pattern) {
+		return nil
+	}
+	_, err := compileECMA(pattern)
+	return err
+}
+
 func matches(re *regexp2.Regexp, text string) bool {
 	ok, err := re.MatchString(text)
 	if err != nil {

@@ -1,0 +1,120 @@
+package compile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/surface"
+)
+
+// essence returns a media type in lower case, without its parameters.
+func essence(mediaType string) string {
+	name, _, _ := strings.Cut(mediaType, ";")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+func isJSON(essence string) bool {
+	return strings.HasSuffix(essence, "/json") || strings.HasSuffix(essence, "+json")
+}
+
+var textSuffixes = []string{"xml", "yaml", "ndjson", "jsonl", "jsonlines", "json-seq", "csv", "sql", "graphql", "javascript", "toml", "sparql-query", "jwt"}
+
+func mediaKind(mediaType string, sh *shape) surface.MediaKind {
+	name := essence(mediaType)
+	structured := sh.types != anyType && sh.types != stringType || len(sh.unions) > 0
+	switch {
+	case isJSON(name), (name == "*/*" || name == "application/*") && structured:
+		return surface.MediaJSON
+	case name == "application/x-www-form-urlencoded" && sh.types&objectType != 0:
+		return surface.MediaForm
+	case name == "multipart/form-data" && sh.types&objectType != 0:
+		return surface.MediaMultipart
+	case sh.isFile():
+		return surface.MediaBinary
+	case strings.HasPrefix(name, "text/"), name == "application/x-www-form-urlencoded", name == "*/*" && sh.types == stringType,
+		slices.ContainsFunc(textSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) }):
+		return surface.MediaText
+	}
+	return surface.MediaBinary
+}
+
+// preference orders the media types of a body by how well a tool can send them.
+func preference(m surface.Media) int {
+	switch name := essence(m.Type); {
+	case m.Kind == surface.MediaMultipart && slices.ContainsFunc(m.Fields, func(f surface.Field) bool { return f.File }):
+		return 3
+	case name == "application/json":
+		return 0
+	case m.Kind == surface.MediaJSON && (strings.Contains(name, "*") || strings.Contains(name, "json-patch")):
+		return 2
+	case m.Kind == surface.MediaJSON:
+		return 1
+	}
+	return 4 + slices.Index([]surface.MediaKind{surface.MediaForm, surface.MediaMultipart, surface.MediaText, surface.MediaBinary}, m.Kind)
+}
+
+func (c *compiler) requestBody(op *operation) {
+	body := op.source.Node.Get("requestBody").Resolved()
+	content := body.Get("content")
+	if len(content.Members()) == 0 {
+		return
+	}
+	op.Body = &surface.Body{Required: body.Get("required").True()}
+	for _, m := range content.Members() {
+		schema := m.Value.Get("schema")
+		sh := c.shape(schema)
+		media := surface.Media{Type: m.Key, Kind: mediaKind(m.Key, sh)}
+		if media.Kind != surface.MediaBinary && (media.Kind != surface.MediaText || sh.types == stringType) {
+			media.Schema = c.validation.text(schema, request)
+		}
+		if media.Kind == surface.MediaForm || media.Kind == surface.MediaMultipart {
+			media.Fields = c.fields(sh, m.Value.Get("encoding"), media.Kind)
+		}
+		op.Body.Media = append(op.Body.Media, media)
+	}
+	slices.SortStableFunc(op.Body.Media, func(a, b surface.Media) int { return preference(a) - preference(b) })
+	op.body = c.shape(content.Get(op.Body.Media[0].Type).Get("schema"))
+}
+
+// isUpload reports whether a value is a file when it is a multipart property.
+func (s *schemas) isUpload(sh *shape) bool {
+	return sh.isFile() || sh.types&stringType != 0 && sh.get("contentMediaType") != nil && sh.get("contentEncoding") == nil
+}
+
+// fields describes the properties of a form, those of its alternatives too.
+func (c *compiler) fields(sh *shape, encodings *node, kind surface.MediaKind) []surface.Field {
+	properties := slices.Clone(sh.properties)
+	for _, u := range sh.unions {
+		for _, branch := range u.branches {
+			properties = append(properties, c.shape(branch).properties...)
+		}
+	}
+	var fields []surface.Field
+	seen := map[string]bool{}
+	for _, p := range properties {
+		if seen[p.name] {
+			continue
+		}
+		seen[p.name] = true
+		value, encoding := c.shape(p.schema), encodings.Get(p.name)
+		element := value
+		if value.types == arrayType {
+			element = c.shape(value.items)
+		}
+		f := surface.Field{Name: p.name, ContentType: encoding.Get("contentType").Text()}
+		f.Style, f.Explode = c.style(encoding, surface.InQuery)
+		styled := encoding.Get("style") != nil || encoding.Get("explode") != nil
+		switch {
+		case kind == surface.MediaMultipart && c.isUpload(element):
+			f.File = true
+			if f.ContentType == "" {
+				f.ContentType = element.get("contentMediaType").Text()
+			}
+		case styled:
+		case isJSON(essence(f.ContentType)) && value.types != stringType, c.typesOf(value) == objectType:
+			f.Style, f.Explode = surface.StyleJSON, false
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}

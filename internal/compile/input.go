@@ -1,0 +1,212 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/surface"
+)
+
+// inputSchema publishes the arguments of a tool: the union of its routes',
+// required where every route needs them.
+func (c *compiler) inputSchema(t *tool) surface.Schema {
+	var names, required []string
+	uses := map[string][]*argument{}
+	for _, e := range t.entries {
+		for _, a := range e.arguments {
+			if uses[a.name] == nil {
+				names = append(names, a.name)
+			}
+			uses[a.name] = append(uses[a.name], a)
+		}
+	}
+	for _, name := range names {
+		if len(uses[name]) == len(t.entries) && !slices.ContainsFunc(uses[name], func(a *argument) bool { return !a.required }) {
+			required = append(required, name)
+		}
+	}
+	return c.fit(maxInputBytes, func(p *pen) {
+		p.raw(`{"type":"object","properties":{`)
+		for _, name := range names {
+			p.key(name)
+			p.argument(uses[name])
+		}
+		p.raw("}")
+		p.strings("required", required)
+		p.raw(`,"additionalProperties":false}`)
+	})
+}
+
+func (p *pen) argument(uses []*argument) {
+	var description, note string
+	p.either(len(uses), func(i int) {
+		a := uses[i]
+		description = cmp.Or(description, a.description, a.shape.description())
+		if a.parent != nil {
+			p.open = append(p.open, a.parent)
+			defer p.leave()
+		}
+		note = cmp.Or(note, paragraph(p.input(a.shape, 1, a.form), a.note))
+	})
+	p.describe(1, description, note)
+}
+
+// A form is how an argument travels, as far as its schema is concerned.
+type form struct {
+	// noNull is true where null is never sent.
+	noNull bool
+	// files is true where binary strings are decoded from base64: for the value
+	// and its items, or with members, for its properties.
+	files, members bool
+}
+
+// knownFormats are those that clients and hosts recognise.
+var knownFormats = []string{
+	"date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uri-reference", "uuid",
+	"int32", "int64", "float", "double",
+}
+
+var limitKeywords = []string{"multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"}
+
+// input writes a schema for callers, without its description, and returns what
+// the description must add.
+func (p *pen) input(sh *shape, level int, f form) (note string) {
+	p.raw("{")
+	defer p.raw("}")
+	if f.files && p.isUpload(sh) {
+		p.raw(`"type":"string","contentEncoding":"base64"`)
+		return "Base64 of the bytes."
+	}
+	t, values := p.typesOf(sh), sh.values()
+	null := p.nullable(sh) && !f.noNull && (!sh.implied || values != nil || declaresNull(sh.parts[0]))
+	p.typeOf(t, null)
+	if len(values) > 0 && level <= p.listed && (null || slices.ContainsFunc(values, func(v *node) bool { return !isNull(v) })) {
+		p.enum(values, null)
+	}
+	note = p.constraints(sh, level)
+	if !p.enter(sh, level) {
+		if t != anyType && t&arrayType != 0 {
+			p.key("items")
+			p.raw("{")
+			if items := p.typesOf(p.shape(sh.items)); items&arrayType == 0 {
+				p.typeOf(items, p.nullable(p.shape(sh.items)))
+			}
+			p.raw("}")
+		}
+		return note
+	}
+	defer p.leave()
+	if t != anyType && t&arrayType != 0 {
+		if prefix := sh.get("prefixItems"); prefix != nil {
+			writeList(&p.writer, "prefixItems", prefix.Items(), func(n *node) { p.inputAt(n, level+1, form{}) })
+		}
+		p.key("items")
+		p.inputAt(sh.items, level+1, form{files: f.files})
+	}
+	p.inputMembers(sh, level, form{files: f.members})
+	if len(sh.unions) > 0 {
+		// Loosened branches may overlap, so a choice is never exclusive here.
+		branches := slices.DeleteFunc(slices.Clone(sh.unions[0].branches), isNullSchema)
+		if len(branches) > 0 {
+			writeList(&p.writer, "anyOf", branches, func(n *node) { p.inputAt(n, level+1, f) })
+			if null && !slices.ContainsFunc(branches, func(n *node) bool { return p.admitsNull(n) && !p.shape(n).implied }) {
+				p.reopen()
+				p.raw(`,{"type":"null"}]`)
+			}
+		}
+	}
+	return note
+}
+
+func (p *pen) inputAt(n *node, level int, f form) {
+	sh := p.shape(n)
+	note := p.input(sh, level, f)
+	p.describe(level, sh.description(), note)
+}
+
+// typesOf returns a shape's types, or the one type that all its alternatives
+// have: some hosts send an argument with no type as a string.
+func (s *schemas) typesOf(sh *shape) types {
+	if sh.types != anyType || len(sh.unions) == 0 {
+		return sh.types
+	}
+	var all types
+	for _, branch := range sh.unions[0].branches {
+		all |= s.shape(branch).types
+	}
+	if len(all.names()) == 1 {
+		return all
+	}
+	return anyType
+}
+
+func (p *pen) constraints(sh *shape, level int) (note string) {
+	if level > p.listed {
+		return ""
+	}
+	p.copy("default", p.fallback(sh))
+	var written []string
+	for _, part := range sh.parts {
+		for _, b := range bounds(part) {
+			if !slices.Contains(written, b.keyword) {
+				written = append(written, b.keyword)
+				p.copy(b.keyword, b.value)
+			}
+		}
+	}
+	for _, keyword := range limitKeywords {
+		p.copy(keyword, sh.get(keyword))
+	}
+	if sh.get("deprecated").True() {
+		p.copy("deprecated", sh.get("deprecated"))
+	}
+	switch format := sh.get("format").Text(); {
+	case format == "byte" || strings.EqualFold(sh.get("contentEncoding").Text(), "base64"):
+		p.string("contentEncoding", "base64")
+		note = "Base64."
+	case slices.Contains(knownFormats, format):
+		p.string("format", format)
+	case format != "":
+		note = "Format: " + format + "."
+	}
+	if pattern := sh.get("pattern").Text(); pattern != "" {
+		switch p.pattern(pattern) {
+		case commonPattern:
+			p.string("pattern", pattern)
+		case serverPattern:
+			note = paragraph(note, "Must match "+pattern)
+		}
+	}
+	return note
+}
+
+func (p *pen) inputMembers(sh *shape, level int, f form) {
+	var required []string
+	for _, name := range sh.required {
+		if !p.hides(sh, name, request) && p.fallback(p.shape(sh.property(name))) == nil {
+			required = append(required, name)
+		}
+	}
+	if len(sh.properties) > 0 {
+		p.key("properties")
+		p.raw("{")
+		for _, property := range sh.properties {
+			if !p.full() && !p.hides(sh, property.name, request) {
+				p.key(property.name)
+				p.inputAt(property.schema, level+1, f)
+			}
+		}
+		p.raw("}")
+	}
+	p.strings("required", required)
+	switch {
+	case sh.get("patternProperties") != nil:
+	case sh.closed:
+		p.key("additionalProperties")
+		p.raw("false")
+	case sh.additional != nil:
+		p.key("additionalProperties")
+		p.inputAt(sh.additional, level+1, form{})
+	}
+}

@@ -1,0 +1,157 @@
+package compile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxName is the longest name of a tool or an argument that hosts accept.
+const maxName = 64
+
+var (
+	toolName     = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+	argumentName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+	uncleanRun   = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
+)
+
+// words splits an identifier into lower-case ASCII words, without accents.
+func words(text string) []string {
+	runes := slices.DeleteFunc([]rune(norm.NFKD.String(text)), func(r rune) bool { return unicode.Is(unicode.Mn, r) })
+	at := func(i int) rune {
+		if i < 0 || i >= len(runes) || runes[i] > unicode.MaxASCII {
+			return 0
+		}
+		return runes[i]
+	}
+	var b strings.Builder
+	for i := range runes {
+		r := at(i)
+		plural := at(i+1) == 's' && !unicode.IsLower(at(i+2)) // listIDs
+		startsWord := unicode.IsUpper(r) && (!unicode.IsUpper(at(i-1)) || unicode.IsLower(at(i+1)) && !plural)
+		inWord := unicode.IsLetter(r) || unicode.IsDigit(r)
+		if startsWord || !inWord {
+			b.WriteByte(' ')
+		}
+		if inWord {
+			b.WriteRune(unicode.ToLower(r))
+		}
+	}
+	return strings.Fields(b.String())
+}
+
+// withDigest ends a name with a digest of what it stands for, within maxName.
+func withDigest(name, of string) string {
+	sum := sha256.Sum256([]byte(of))
+	suffix := "_" + hex.EncodeToString(sum[:4])
+	return strings.TrimRight(name[:min(len(name), maxName-len(suffix))], "_") + suffix
+}
+
+func shorten(name string) string {
+	if len(name) > maxName {
+		return withDigest(name, name)
+	}
+	return name
+}
+
+// naturalName is the name of an operation's tool, unless another has it too.
+func (op *operation) naturalName() string {
+	method := words(op.Method)
+	parts := words(op.source.OperationID)
+	if len(parts) == 0 {
+		parts = slices.Concat(method, words(op.source.Key))
+	} else if !unicode.IsLetter(rune(parts[0][0])) {
+		parts = slices.Concat(method, parts)
+	}
+	name := shorten(strings.Join(parts, "_"))
+	if !toolName.MatchString(name) {
+		return shorten("call_" + name)
+	}
+	return name
+}
+
+func (op *operation) route() string { return op.Method + " " + op.source.Key }
+
+// nameOperations gives each operation a unique name and ID. Where several would
+// share a name, the one whose operationId is that very name keeps it, and each
+// other gets a digest of its own route: no name depends on the order of the
+// document, and none passes from one operation to another.
+func (c *compiler) nameOperations(ops []*operation) {
+	rivals, ids := map[string][]*operation{}, map[string]int{}
+	for _, op := range ops {
+		op.name = op.naturalName()
+		if ids[op.source.OperationID]++; op.wantsName() {
+			rivals[op.name] = append(rivals[op.name], op)
+		}
+	}
+	claim := func(op *operation, name string) int {
+		if id := op.source.OperationID; id == name {
+			return 2
+		} else if id != "" {
+			return 1
+		}
+		return 0
+	}
+	for name, group := range rivals {
+		if len(group) == 1 {
+			continue
+		}
+		slices.SortStableFunc(group, func(a, b *operation) int { return claim(b, name) - claim(a, name) })
+		for i, op := range group {
+			other := group[0]
+			if i == 0 {
+				if other = group[1]; claim(op, name) > claim(other, name) {
+					continue
+				}
+			}
+			op.name = withDigest(name, op.route())
+			c.problems.Warnf(op.idNode().Pos(), "give the operation an operationId of its own, or a name in x-mcp.tool",
+				"tool name %q is also that of %s at %s, so this one is %q", name, other.route(), other.idNode().Pos(), op.name)
+		}
+	}
+	for _, op := range ops {
+		if op.ID = op.source.OperationID; op.ID != "" && ids[op.ID] == 1 {
+			continue
+		}
+		if op.ID = op.name; ids[op.ID] > 0 {
+			op.ID = withDigest(op.name, op.route())
+		}
+		ids[op.ID] += 2
+	}
+}
+
+// cleanName makes a wire name fit to be an argument's. It may return "".
+func cleanName(name string) string {
+	if argumentName.MatchString(name) {
+		return name
+	}
+	return shorten(strings.Trim(uncleanRun.ReplaceAllString(name, "_"), "_"))
+}
+
+var mutatingVerbs = strings.Fields(`activate add append approve ban cancel clear create deactivate delete destroy disable
+	disconnect drop enable erase insert invalidate kill logout modify move publish purge reboot regenerate reject remove rename
+	reset restart restore revoke save send set shutdown submit subscribe terminate unban uninstall unlink unpublish
+	unregister unsubscribe update upload wipe`)
+
+// mutatingVerb returns the verb that shows a GET to be a write, or "".
+func (op *operation) mutatingVerb() string {
+	last := ""
+	for segment := range strings.SplitSeq(op.Path, "/") {
+		if _, verb, ok := strings.Cut(segment, "}:"); ok {
+			last = verb
+		} else if segment != "" && !strings.Contains(segment, "{") {
+			last = segment
+		}
+	}
+	for _, text := range []string{op.source.OperationID, last} {
+		if parts := words(text); len(parts) > 0 && slices.Contains(mutatingVerbs, parts[0]) {
+			return parts[0]
+		}
+	}
+	return ""
+}
