@@ -31,6 +31,8 @@ type Result struct {
 	Document *document.Document
 	// Warnings includes the document's own.
 	Warnings diag.List
+
+	schemas *schemas
 }
 
 type node = document.Node
@@ -95,5 +97,5 @@ func Surface(doc *document.Document, opts Options) (*Result, error) {
 	if err := c.problems.Err(); err != nil {
 		return nil, err
 	}
-	return &Result{Surface: c.surface, Document: doc, Warnings: slices.Concat(doc.Warnings, c.problems).Warnings()}, nil
+	return &Result{Surface: c.surface, Document: doc, schemas: c.schemas, Warnings: slices.Concat(doc.Warnings, c.problems).Warnings()}, nil
 }

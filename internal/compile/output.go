@@ -72,7 +72,7 @@ func (c *compiler) answers(o *outcome) []answer {
 		return []answer{{open: true, note: paragraph(sh.description(), c.alternatives(sh))}}
 	}
 	object := answer{members: c.outputMembers(sh, o.filter), open: sh.additional != nil || sh.get("additionalProperties").True()}
-	if !c.nullable(sh) || sh.implied && !declaresNull(sh.parts[0]) {
+	if !c.typedNull(sh) {
 		return []answer{object}
 	}
 	return []answer{object, {members: []answerMember{{"result", true, func(p *pen, _ int) { p.raw(`{"type":"null"}`) }}}}}
@@ -140,7 +140,7 @@ func (c *compiler) guaranteed(sh *shape) types {
 	switch {
 	case c.opts.Forwarding:
 		return c.typesOf(sh)
-	case sh.get("x-go-type") != nil, sh.get("format").Text() == "json", len(sh.types.names()) != 1:
+	case sh.get("x-go-type") != nil, len(sh.types.names()) != 1:
 		return anyType
 	case slices.ContainsFunc(sh.unions, func(u union) bool { return u.owner.Get("oneOf") != nil || u.owner.Get("anyOf") != nil }):
 		return anyType
@@ -155,12 +155,11 @@ func (c *compiler) outputMembers(sh *shape, f *filter) []answerMember {
 	for _, property := range sh.properties {
 		inner, kept := f.member(property.name)
 		value := c.shape(property.schema)
-		if !kept || value.get(string(response)).True() {
+		if !kept || value.get(string(response)).True() || !c.opts.Forwarding && !FitsTag(property.name) {
 			continue
 		}
 		// The field of a readOnly property is a pointer, which may be left nil.
-		sure := sh.requires(property.name) && !value.get(string(request)).True() &&
-			value.get("x-omitempty") == nil && value.get("x-omitzero") == nil && value.get("x-go-json-ignore") == nil
+		sure := sh.requires(property.name) && !value.get(string(request)).True()
 		members = append(members, answerMember{property.name, sure, func(p *pen, level int) { c.output(p, value, level, inner) }})
 	}
 	return members
@@ -171,7 +170,7 @@ func (c *compiler) outputMembers(sh *shape, f *filter) []answerMember {
 func (c *compiler) output(p *pen, sh *shape, level int, f *filter) {
 	t := c.guaranteed(sh)
 	p.raw("{")
-	p.typeOf(t, c.opts.Forwarding || c.nullable(sh) && (!sh.implied || declaresNull(sh.parts[0])))
+	p.typeOf(t, c.opts.Forwarding || c.typedNull(sh))
 	if t != anyType && t&(arrayType|objectType) != 0 && p.enter(sh, level) {
 		if t&arrayType != 0 {
 			p.key("items")

@@ -76,8 +76,7 @@ func (c *compiler) responseBody(o *outcome) {
 			// The handler picks the media type, so the body may fit either.
 			o.body, schema = c.eitherBody(schema, m.Value.Get("schema"))
 		}
-		// Generated handlers answer a media range with bytes of any type.
-		o.opaque = o.opaque || sh.isFile() || strings.Contains(m.Key, "*") && !c.opts.Forwarding
+		o.opaque = o.opaque || sh.isFile()
 	}
 	o.onlyStream = streams == len(content)
 	o.op.Stream = o.op.Stream || streams > 0 && (o.Status[0] == '2' || o.Status == "default")

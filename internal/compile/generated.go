@@ -1,0 +1,54 @@
+package compile
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/lockstep/lockstep/internal/document"
+	"github.com/lockstep/lockstep/internal/surface"
+)
+
+// The generator asks here what output schemas also depend on, so that Go types
+// and the promises made about them have one source.
+
+// Nullable reports whether a value that fits all the schemas has a Go type that
+// can be null. A schema that says nothing of its type must say so outright.
+func (r *Result) Nullable(schemas ...*document.Node) bool {
+	stated := false
+	for _, n := range schemas {
+		sh := r.schemas.shape(n)
+		if !r.schemas.typedNull(sh) {
+			return false
+		}
+		stated = stated || sh.constrains() || slices.ContainsFunc(sh.parts, func(part *node) bool {
+			return declaresNull(part) || orNull(part.Get("anyOf")) != nil || orNull(part.Get("oneOf")) != nil
+		})
+	}
+	return stated
+}
+
+// typedNull is nullable, but for the schemas that admit null only because they
+// leave their type to be implied.
+func (s *schemas) typedNull(sh *shape) bool {
+	return s.nullable(sh) && (!sh.implied || slices.ContainsFunc(sh.parts, func(part *node) bool {
+		return declaresNull(part) || slices.ContainsFunc(part.Get("enum").Items(), isNull) ||
+			orNull(part.Get("anyOf")) != nil || orNull(part.Get("oneOf")) != nil
+	}))
+}
+
+// ResponseKind returns how a handler gives a response of one media type.
+func (r *Result) ResponseKind(mediaType string, schema *document.Node) surface.MediaKind {
+	if sh := r.schemas.shape(schema); !sh.isFile() {
+		return mediaKind(mediaType, sh)
+	}
+	return surface.MediaBinary
+}
+
+// FitsTag reports whether a struct tag can name a property. Any other is kept
+// among the additional properties, where nothing is sure of it.
+func FitsTag(name string) bool {
+	return name != "" && name != "-" && !strings.ContainsFunc(name, func(r rune) bool {
+		return strings.ContainsRune(",\\'\"`", r) || !unicode.IsGraphic(r)
+	})
+}
