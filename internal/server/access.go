@@ -42,7 +42,7 @@ func (x *exchange) findResource() error {
 }
 
 func (x *exchange) unknownResource() error {
-	return fault.New(fault.NotFound, "%s %.80q was not found", strings.ToLower(x.resource.Type), x.resource.ID)
+	return fault.New(fault.NotFound, "the %s was not found", strings.ToLower(x.resource.Type))
 }
 
 // checkRule applies what the document declares, to the validated input.
@@ -149,10 +149,10 @@ func (x *exchange) unknownName() error {
 	op := x.input.Operation
 	for i, p := range slices.Backward(op.Params) {
 		if p.In == surface.InPath && (x.resource.ID == surface.RootID || i != op.Rule.ResourceParam) {
-			return fault.New(fault.NotFound, "%s %.80q was not found", p.Name, jsonval.Text(x.input.Params[i]))
+			return fault.New(fault.NotFound, "the %s was not found, or you may not use it", p.Name)
 		}
 	}
-	return fault.New(fault.NotFound, "something that the request names was not found")
+	return fault.New(fault.NotFound, "something that the request names was not found, or you may not use it")
 }
 
 // The functions below take a handler's context. With any other they deny.
