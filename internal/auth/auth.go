@@ -131,7 +131,8 @@ func (a *Authenticator) Metadata() (paths []string, body []byte) {
 	return a.resource.paths, a.resource.metadata
 }
 
-// Resource returns the OIDC resource identifier, or nil without OIDC.
+// Resource returns the OIDC resource identifier, or nil without OIDC. Like the
+// Host and Origin that clients send, it leaves out a default port.
 func (a *Authenticator) Resource() *url.URL {
 	if a.resource == nil {
 		return nil

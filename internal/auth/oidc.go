@@ -167,8 +167,10 @@ func newProtectedResource(t *oidcTrust) (*protectedResource, error) {
 		Methods  []string `json:"bearer_methods_supported"`
 	}{t.Resource, []string{t.Issuer}, []string{"header"}})
 	at := wellKnown(t.resource, MetadataPrefix)
+	id := *t.resource
+	id.Host = strings.TrimSuffix(id.Host, map[string]string{"https": ":443", "http": ":80"}[id.Scheme])
 	return &protectedResource{
-		id:        t.resource,
+		id:        &id,
 		challenge: `Bearer resource_metadata="` + at.String() + `"`,
 		paths:     slices.Compact([]string{MetadataPrefix, at.Path}),
 		metadata:  metadata,

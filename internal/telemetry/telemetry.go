@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -48,6 +49,7 @@ type Telemetry struct {
 	duration metric.Float64Histogram
 	active   metric.Int64UpDownCounter
 	closers  []func(context.Context) error
+	closed   sync.Once
 }
 
 // New starts the Prometheus listener, if there is one, and makes no outbound
@@ -149,14 +151,17 @@ func (t *Telemetry) Inject(ctx context.Context, header http.Header) {
 	}
 }
 
-// Shutdown sends what is still held, for as long as ctx allows, and closes the listener.
+// Shutdown sends what is still held, for as long as ctx allows, and closes the
+// listener. Later calls do nothing.
 func (t *Telemetry) Shutdown(ctx context.Context) error {
 	if t == nil {
 		return nil
 	}
 	var errs []error
-	for _, shutdown := range t.closers {
-		errs = append(errs, shutdown(ctx))
-	}
+	t.closed.Do(func() {
+		for _, shutdown := range t.closers {
+			errs = append(errs, shutdown(ctx))
+		}
+	})
 	return errors.Join(errs...)
 }

@@ -1,0 +1,91 @@
+package api_test
+
+import (
+	"flag"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/api"
+)
+
+func parseSettings(args ...string) (opts api.Options, err error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	if err = opts.Flags(flags); err == nil {
+		err = flags.Parse(args)
+	}
+	return opts, err
+}
+
+func TestAllowedHostSettings(t *testing.T) {
+	t.Setenv("LOCKSTEP_BEARER_TOKEN", "secret")
+	t.Setenv("LOCKSTEP_MCP_ALLOWED_HOSTS", "a.example.com,b.example.com:81")
+	for args, want := range map[string]string{
+		"": "a.example.com b.example.com:81",
+		"--mcp-allowed-host c.example.com --mcp-allowed-host d.example.com": "c.example.com d.example.com",
+	} {
+		opts, err := parseSettings(strings.Fields(args)...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		l := openLibrary(t, opts)
+		var allowed []string
+		for _, host := range []string{"a.example.com", "b.example.com:81", "c.example.com", "d.example.com"} {
+			if l.byTool(readHours, "secret", "Host: "+host).status == 200 {
+				allowed = append(allowed, host)
+			}
+		}
+		if got := strings.Join(allowed, " "); got != want {
+			t.Errorf("%q allows %q, want %q", args, got, want)
+		}
+	}
+}
+
+func TestOnlyThePolicyPermitsWrites(t *testing.T) {
+	t.Setenv("LOCKSTEP_BEARER_TOKEN", "secret")
+	t.Setenv("LOCKSTEP_MCP_ALLOW_WRITES", "true")
+	for _, flag := range []string{"--mcp-allow-writes", "--mcp-allow-adhoc"} {
+		if _, err := parseSettings(flag); err == nil {
+			t.Errorf("%s is accepted", flag)
+		}
+	}
+	opts, err := parseSettings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := openLibrary(t, opts)
+	if read, write := l.everyWay(readHours, "secret"), l.everyWay(writeHours, "secret"); !strings.Contains(read.body, `"actor":"default"`) || write.status != 403 {
+		t.Errorf("read = %+v, write = %+v", read, write)
+	}
+	opts.Write = true
+	if _, err := tryLibrary(t, opts); err == nil || !strings.Contains(err.Error(), "--stdio") {
+		t.Errorf("--write over HTTP: error = %v", err)
+	}
+}
+
+func TestSettingsAreReadOnce(t *testing.T) {
+	tokens, policy := saveSetting(t, "tokens.json", agentToken), saveSetting(t, "policy.cedar", permitAll)
+	t.Setenv("LOCKSTEP_BEARER_TOKENS_FILE", tokens)
+	t.Setenv("LOCKSTEP_POLICY", policy)
+	opts, err := parseSettings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := openLibrary(t, opts)
+	l.check(os.WriteFile(tokens, []byte(`{"agent": "new-secret"}`), 0o600))
+	l.check(os.WriteFile(policy, nil, 0o600))
+	t.Setenv("LOCKSTEP_MCP_ALLOWED_HOSTS", "late.example.com")
+	old, fresh, host := l.everyWay(writeHours, "agent-secret"), l.everyWay(writeHours, "new-secret"), l.byTool(readHours, "agent-secret", "Host: late.example.com")
+	if old.status != 200 || fresh.status != 401 || host.status != 403 {
+		t.Errorf("old token %d, new token %d, new host %d; want 200, 401, 403", old.status, fresh.status, host.status)
+	}
+}
+
+func TestUnknownActionStopsTheStart(t *testing.T) {
+	_, err := tryLibrary(t, governed(t, api.Options{Tokens: agentToken}, "\n"+`permit (principal, action == Lockstep::Action::"borow", resource);`))
+	if want := `policy.cedar:2:48: unknown action "borow"; the nearest is "borrow"`; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("error = %v, want %s", err, want)
+	}
+}
