@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/gq/read"
 	"github.com/lockstep/lockstep/internal/graph/gq/syntax"
@@ -74,7 +74,7 @@ func (q *Query) undeclared(params map[string]any) error {
 	if strings.HasPrefix(name, "$") {
 		hint = `; params is keyed without the "$"`
 	}
-	return fault.New(fault.BadRequest, "query %s declares no parameter %s%s", q.Name, syntax.Quote(name), hint)
+	return api.Errorf(api.BadRequest, "query %s declares no parameter %s%s", q.Name, syntax.Quote(name), hint)
 }
 
 // On returns the commit id that follows "as unattached branch on", or "" when

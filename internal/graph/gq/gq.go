@@ -5,7 +5,7 @@
 // picks and checks one. [Query.Bind] gives it a request's parameters, and the
 // [Call] reads a snapshot or writes in a transaction.
 //
-// A refusal is an *api.Error, with a diagnostic where the text is at fault.
+// A refusal is an *api.Error, with a diagnostic where the text is at api.
 // Compilers, sources and queries are safe for concurrent use.
 package gq
 
@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/graph/gq/read"
 	"github.com/lockstep/lockstep/internal/graph/gq/syntax"
 	"github.com/lockstep/lockstep/internal/graph/pg"
@@ -105,9 +105,9 @@ func (s *Source) Query(name string) (*Query, error) {
 	case name == "" && len(s.names) == 1:
 		name = s.names[0]
 	case name == "":
-		return nil, fault.New(fault.BadRequest, "the source declares %d queries, so name must pick one of %.400s", len(s.names), strings.Join(s.names, ", "))
+		return nil, api.Errorf(api.BadRequest, "the source declares %d queries, so name must pick one of %.400s", len(s.names), strings.Join(s.names, ", "))
 	case s.queries[name] == nil:
-		return nil, fault.New(fault.BadRequest, "the source declares no query %s%s", syntax.Quote(name), suggest.Hint(name, s.names))
+		return nil, api.Errorf(api.BadRequest, "the source declares no query %s%s", syntax.Quote(name), suggest.Hint(name, s.names))
 	}
 	return s.queries[name]()
 }

@@ -52,7 +52,7 @@ func (s *statement) join(steps []plan.Step, existence bool) *join {
 // table adds a loop over the snapshot's entities of one type and returns its
 // alias. Each row is metered through the given column, unless that is nil.
 func (s *statement) table(j *join, t *pg.EntityType, metered *pg.Property) string {
-	alias := s.alias()
+	alias := s.alias("a")
 	j.from = append(j.from, store.Table(t)+" AS "+alias)
 	j.innermost = "octet_length(" + alias + "." + store.Column(t, cmp.Or(metered, pg.ID)) + ")"
 	if metered != nil {
@@ -133,7 +133,7 @@ func (s *statement) expand(j *join, step plan.Step, existence bool) {
 	}
 	// A table-valued function is the only table in SQLite that may depend on the
 	// loops outside it, so the distinct neighbours pass through json_each.
-	alias := s.alias()
+	alias := s.alias("a")
 	j.from = append(j.from, "json_each((SELECT json_group_array(DISTINCT "+far+")"+inner.String()+")) AS "+alias)
 	j.innermost = alias + ".key"
 	s.reach(j, step.Far(), alias+".value")
@@ -162,7 +162,7 @@ func (s *statement) distances(step plan.Step, start string) (*join, string) {
 		return int64(0), nil
 	}, start)
 
-	search := s.alias()
+	search := s.alias("walk")
 	next := &join{from: []string{search}, where: []string{search + ".distance < " + s.bind(step.Walk.Max)}}
 	_, far := s.edges(next, step, search+".id")
 	visit := s.call(func(args []value.Value) (value.Value, error) {
@@ -175,7 +175,7 @@ func (s *statement) distances(step plan.Step, start string) (*join, string) {
 		return distance, nil
 	}, far, search+".distance")
 
-	found := s.alias()
+	found := s.alias("walk")
 	return &join{
 		from: []string{fmt.Sprintf("(WITH RECURSIVE %s(id, distance) AS (SELECT %s, %s UNION ALL SELECT %s, %s%s) SELECT * FROM %[1]s) AS %[7]s",
 			search, start, begin, far, visit, next, found)},

@@ -1,10 +1,9 @@
 package read
 
 import (
-	"context"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/api"
 )
 
 // Limits bound what one read may use.
@@ -32,7 +31,6 @@ func DefaultLimits() Limits {
 
 // A meter holds a read to its limits.
 type meter struct {
-	ctx               context.Context
 	limits            Limits
 	examined, allowed int64
 	// Of the rows that went to be sorted: how many, their bytes, and the most
@@ -40,14 +38,10 @@ type meter struct {
 	sorted, sortedBytes, widest int64
 }
 
-// examine counts one row. It also watches the context, as the driver does so
-// only until a statement gives its first row.
+// examine counts one row.
 func (m *meter) examine() error {
 	if m.examined++; m.examined > m.allowed {
 		return exceeded("examined_rows", m.allowed, m.examined, "start from a key, connect every variable by an edge, or narrow the bounds")
-	}
-	if m.examined%64 == 0 {
-		return m.ctx.Err()
 	}
 	return nil
 }
@@ -78,7 +72,7 @@ func (m *meter) tooSlow() error {
 }
 
 func exceeded(resource string, limit, actual int64, advice string) error {
-	err := fault.TooLarge(resource, limit, actual)
+	err := api.TooLarge(resource, limit, actual)
 	err.Message += "; " + advice
 	return err
 }

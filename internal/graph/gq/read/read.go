@@ -25,6 +25,7 @@ import (
 // A run is one read in progress.
 type run struct {
 	meter
+	ctx      context.Context
 	read     *check.Read
 	steps    []plan.Step
 	in       check.Inputs
@@ -74,8 +75,8 @@ func init() {
 func Rows(ctx context.Context, snapshot *store.Snapshot, schema *pg.Schema, read *check.Read, in check.Inputs, limits Limits) ([]jsontext.Value, error) {
 	limited, cancel := context.WithTimeout(ctx, limits.Time)
 	defer cancel()
-	r := &run{read: read, steps: plan.Steps(read.Match), in: in, snapshot: snapshot, handle: lastHandle.Add(1)}
-	r.meter = meter{ctx: limited, limits: limits, allowed: limits.Examined}
+	r := &run{ctx: limited, read: read, steps: plan.Steps(read.Match), in: in, snapshot: snapshot, handle: lastHandle.Add(1)}
+	r.meter = meter{limits: limits, allowed: limits.Examined}
 	for _, t := range schema.Types {
 		r.allowed += limits.ExaminedPerEntity * snapshot.Count(t)
 	}

@@ -77,9 +77,9 @@ func (s *statement) call(f callback, args ...string) string {
 	return "gq(?1, " + strconv.Itoa(len(s.callbacks)-1) + ", " + strings.Join(args, ", ") + ")"
 }
 
-func (s *statement) alias() string {
+func (s *statement) alias(prefix string) string {
 	s.aliases++
-	return "t" + strconv.Itoa(s.aliases)
+	return prefix + strconv.Itoa(s.aliases)
 }
 
 func (s *statement) column(v *check.Var, p *pg.Property) string {

@@ -10,7 +10,7 @@ import (
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/graph/pg"
 )
 
@@ -49,7 +49,7 @@ func Parse(text string) (*Source, error) {
 // Errorf returns a 400 that carries a diagnostic.
 func Errorf(at Position, format string, args ...any) error {
 	d := pg.Diagnostic{Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)}
-	return fault.New(fault.BadRequest, "line %d, column %d: %s", d.Line, d.Column, d.Message).With("diagnostic", d)
+	return api.Errorf(api.BadRequest, "line %d, column %d: %s", d.Line, d.Column, d.Message).With("diagnostic", d)
 }
 
 // Quote returns the start of a user's text, quoted for a message.
