@@ -15,6 +15,8 @@ func Main() int {
 		Version: program.Version(),
 	}
 	root.AddCommand(
+		initCommand(),
+		generateCommand(),
 		mcpCommand(),
 		credentialsCommand(),
 		toolsCommand(),

@@ -43,12 +43,16 @@ func (f *specFlags) compile(cmd *cobra.Command, opts compile.Options) (*compile.
 	if err != nil {
 		return nil, reported(cmd, err)
 	}
-	if !f.allWarnings {
-		fmt.Fprint(cmd.ErrOrStderr(), result.Warnings.Summary())
-	} else if len(result.Warnings) > 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), result.Warnings.Error())
-	}
+	f.warn(cmd, result.Warnings)
 	return result, nil
+}
+
+func (f *specFlags) warn(cmd *cobra.Command, warnings diag.List) {
+	if !f.allWarnings {
+		fmt.Fprint(cmd.ErrOrStderr(), warnings.Summary())
+	} else if len(warnings) > 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), warnings.Error())
+	}
 }
 
 // enabled resolves --groups.
