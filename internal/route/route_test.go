@@ -1,0 +1,102 @@
+package route
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var routes = []string{
+	"GET /",
+	"GET /p/search/{q}",
+	"GET /p/{id}/members",
+	"GET /p/{id}",
+	"DELETE /p/{id}",
+	"GET /p/starred",
+	"GET /p/{id}.json",
+	"GET /p/{id}/",
+	"GET /compare/{base}...{head}",
+	"GET /compare/{range}",
+	"GET /files/{name}.{ext}",
+	"POST /lifts/{lift}:halt",
+	"GET /People('{name}')",
+	"GET /größe/{x}",
+	"GET /p/{other}",
+}
+
+func newRouter() *Router[string] {
+	var r Router[string]
+	for _, route := range routes {
+		method, path, _ := strings.Cut(route, " ")
+		r.Add(method, Parse(path), route)
+	}
+	return &r
+}
+
+func TestMatch(t *testing.T) {
+	r := newRouter()
+	for _, tt := range []struct {
+		request, want string
+		values        []string
+	}{
+		{"GET /", "GET /", nil},
+		{"GET /p/search/members", "GET /p/search/{q}", []string{"members"}},
+		{"GET /p/7/members", "GET /p/{id}/members", []string{"7"}},
+		{"GET /p/starred", "GET /p/starred", nil},
+		{"GET /p/%73tarred", "GET /p/starred", nil},
+		{"DELETE /p/starred", "DELETE /p/{id}", []string{"starred"}},
+		{"GET /p/search", "GET /p/{id}", []string{"search"}},
+		{"GET /p/a%2Fb", "GET /p/{id}", []string{"a%2Fb"}},
+		{"GET /p/7.json", "GET /p/{id}.json", []string{"7"}},
+		{"GET /p/50%25.json", "GET /p/{id}.json", []string{"50%25"}},
+		{"GET /p/.json", "GET /p/{id}", []string{".json"}},
+		{"GET /p/7/", "GET /p/{id}/", []string{"7"}},
+		{"GET /p/", "GET /p/{id}", []string{""}},
+		{"GET /compare/v1.0...v2.0", "GET /compare/{base}...{head}", []string{"v1.0", "v2.0"}},
+		{"GET /compare/v1..v2", "GET /compare/{range}", []string{"v1..v2"}},
+		{"GET /files/a.tar.gz", "GET /files/{name}.{ext}", []string{"a.tar", "gz"}},
+		{"POST /lifts/west:halt", "POST /lifts/{lift}:halt", []string{"west"}},
+		{"GET /People('x')", "GET /People('{name}')", []string{"x"}},
+		{"GET /gr%C3%B6%C3%9Fe/1", "GET /größe/{x}", []string{"1"}},
+		{"POST /p/7", "", nil},
+		{"GET /files/plain", "", nil},
+		{"GET p/7", "", nil},
+	} {
+		method, path, _ := strings.Cut(tt.request, " ")
+		if got, values, _ := r.Match(method, path); got != tt.want || !slices.Equal(values, tt.values) {
+			t.Errorf("%s matched %q %q, want %q %q", tt.request, got, values, tt.want, tt.values)
+		}
+	}
+}
+
+func TestExpandKeepsRoutingPunctuation(t *testing.T) {
+	for template, want := range map[string]string{
+		"/People('{name}')": "/People('a%20b')",
+		"/lifts/{l}:halt":   "/lifts/a%20b:halt",
+		"/größe/{x}/":       "/gr%C3%B6%C3%9Fe/a%20b/",
+		"/a%20b/{x}":        "/a%20b/a%20b",
+	} {
+		if got := Parse(template).Expand([]string{"a%20b"}); got != want {
+			t.Errorf("Expand(%s) = %s, want %s", template, got, want)
+		}
+	}
+}
+
+// Whatever matches must be what its template and values spell.
+func FuzzMatch(f *testing.F) {
+	for _, path := range []string{"/p/7.json", "/compare/a....b", "/files/...", "/p/%2", "//", "/People('')')"} {
+		f.Add(path)
+	}
+	r := newRouter()
+	f.Fuzz(func(t *testing.T, path string) {
+		route, values, ok := r.Match("GET", path)
+		want, err := url.PathUnescape(path)
+		if !ok || err != nil {
+			return
+		}
+		if got := Unescape(Parse(strings.TrimPrefix(route, "GET ")).Expand(values)); got != want {
+			t.Errorf("%q matched %s with %q, which spell %q", path, route, values, got)
+		}
+	})
+}
