@@ -1,4 +1,4 @@
 groups:
   admins: [admin]
-  agents: [agent]
+  agents: [agent, local]  # local is the actor of --stdio
 protected: [main]

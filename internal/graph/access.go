@@ -1,0 +1,113 @@
+package graph
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph/store"
+)
+
+// The actions, by the branches that they are judged on.
+var (
+	onBranchActions = []gen.Action{gen.ActionRead, gen.ActionExport, gen.ActionChange}
+	betweenActions  = []gen.Action{gen.ActionBranchCreate, gen.ActionBranchMerge}
+	onTargetActions = []gen.Action{gen.ActionBranchDelete, gen.ActionCommitPublish, gen.ActionCommitDrop}
+)
+
+func graphWide(action gen.Action) api.Question { return api.Question{Action: string(action)} }
+
+func onBranch(action gen.Action, branch string) api.Question {
+	return api.Question{Action: string(action), Context: map[string]string{"branch": branch}}
+}
+
+func between(action gen.Action, source, target string) api.Question {
+	return api.Question{Action: string(action), Context: map[string]string{"branch": source, "target_branch": target}}
+}
+
+func onTarget(action gen.Action, target string) api.Question {
+	return api.Question{Action: string(action), Context: map[string]string{"target_branch": target}}
+}
+
+// masked makes a denial look like an unknown name. Pair it with [mask].
+func masked(q api.Question) api.Question {
+	q.Masked = true
+	return q
+}
+
+// mask turns the store's 404, which says what is missing, into the one that a
+// masked denial gives, so that a caller cannot tell the two apart.
+func mask(ctx context.Context, err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.NotFound {
+		return api.Unknown(ctx)
+	}
+	return err
+}
+
+func authorizeReadingBoth(ctx context.Context, source, target string) error {
+	if err := api.Authorize(ctx, onBranch(gen.ActionRead, source)); err != nil {
+		return err
+	}
+	return api.Authorize(ctx, onBranch(gen.ActionRead, target))
+}
+
+// readable returns the state that a read names, if the caller may read it: the
+// commit snapshot, else the head of branch.
+func (g *graph) readable(ctx context.Context, branch, snapshot *string) (*store.Snapshot, error) {
+	if snapshot == nil {
+		if err := api.Authorize(ctx, onBranch(gen.ActionRead, orMain(branch))); err != nil {
+			return nil, err
+		}
+		return g.Head(ctx, orMain(branch))
+	}
+	if branch != nil {
+		return nil, api.Errorf(api.BadRequest, "give branch or snapshot, not both")
+	}
+	state, err := g.At(ctx, *snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if err := api.Authorize(ctx, onBranch(gen.ActionRead, state.Commit.Branch)); err != nil {
+		return nil, err
+	}
+	return state, nil
+}
+
+// GetAccess reports what the policy would allow, without doing any of it.
+func (s *Service) GetAccess(ctx context.Context, req gen.GetAccessRequestObject) (gen.GetAccessResponseObject, error) {
+	branch, target := req.Params.Branch, req.Params.TargetBranch
+	if branch == nil && target != nil {
+		return nil, api.Errorf(api.BadRequest, "target_branch needs branch")
+	}
+	if _, err := s.graph(req.GraphId); err != nil {
+		return nil, err
+	}
+	allowed := func(ask func(gen.Action) api.Question, groups ...[]gen.Action) (actions []gen.Action) {
+		for _, group := range groups {
+			for _, action := range group {
+				if api.Allowed(ctx, ask(action)) {
+					actions = append(actions, action)
+				}
+			}
+		}
+		return actions
+	}
+	report := gen.GetAccess200JSONResponse{
+		ActorId:      orNull(actorOf(ctx)),
+		ClientId:     optional(api.CallerOf(ctx).ClientID),
+		GraphId:      req.GraphId,
+		GraphWide:    allowed(graphWide, onBranchActions, betweenActions, onTargetActions, []gen.Action{gen.ActionInvokeQuery}),
+		Branch:       branch,
+		TargetBranch: target,
+	}
+	if branch == nil {
+		return report, nil
+	}
+	report.Actions = allowed(func(a gen.Action) api.Question { return onBranch(a, *branch) }, onBranchActions)
+	if target != nil {
+		report.Actions = append(report.Actions, allowed(func(a gen.Action) api.Question { return between(a, *branch, *target) }, betweenActions)...)
+	}
+	report.Actions = append(report.Actions, allowed(func(a gen.Action) api.Question { return onTarget(a, *branch) }, onTargetActions)...)
+	return report, nil
+}

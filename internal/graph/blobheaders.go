@@ -1,0 +1,96 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/gen"
+)
+
+// The grammars of RFC 9110, sections 8.8.3 and 14.1.
+const entityTag = `(?:W/)?"[^"\x00-\x20\x7f]*"`
+
+var (
+	oneTag    = regexp.MustCompile(entityTag)
+	tagList   = regexp.MustCompile(`^[ \t,]*` + entityTag + `(?:[ \t]*,[ \t,]*` + entityTag + `)*[ \t,]*$`)
+	byteRange = regexp.MustCompile(`^(?i:bytes)=(\d*)-(\d*)$`)
+)
+
+// entityTags reads If-Match or If-None-Match. It returns nil for an absent
+// header, and "*" as a tag.
+func entityTags(name string, header *string) ([]string, error) {
+	switch {
+	case header == nil:
+		return nil, nil
+	case strings.TrimSpace(*header) == "*":
+		return []string{"*"}, nil
+	case tagList.MatchString(*header):
+		return oneTag.FindAllString(*header, -1), nil
+	}
+	return nil, api.Errorf(api.BadRequest, "%s must be * or a comma-separated list of ETags, each in double quotes", name)
+}
+
+// conditions are those of a read.
+type conditions struct{ match, noneMatch []string }
+
+func conditionsOf(ifMatch, ifNoneMatch *string) (c conditions, err error) {
+	if c.match, err = entityTags("If-Match", ifMatch); err == nil {
+		c.noneMatch, err = entityTags("If-None-Match", ifNoneMatch)
+	}
+	return c, err
+}
+
+// unchanged reports whether the caller already has the bytes of that ETag, or
+// returns the 412 of a failed If-Match.
+func (c conditions) unchanged(etag string) (bool, error) {
+	if c.match != nil && !slices.Contains(c.match, "*") && !slices.Contains(c.match, etag) {
+		return false, api.Errorf(api.PreconditionFailed, "the blob does not have an ETag that If-Match lists").
+			With("blob_precondition_failure", gen.BlobPreconditionFailure{CurrentEtag: &etag})
+	}
+	return slices.ContainsFunc(c.noneMatch, func(tag string) bool {
+		return tag == "*" || strings.TrimPrefix(tag, "W/") == etag
+	}), nil
+}
+
+// A span is the bytes from first to last, inclusive.
+type span struct{ first, last int64 }
+
+// spanOf reads a Range header. It returns nil when the whole Blob is to be
+// sent, which HTTP allows for several ranges and for one that is malformed.
+func spanOf(header string, size int64) (*span, error) {
+	m := byteRange.FindStringSubmatch(header)
+	if m == nil {
+		return nil, nil
+	}
+	first, hasFirst := position(m[1])
+	last, hasLast := position(m[2])
+	switch {
+	case !hasFirst && !hasLast, hasFirst && hasLast && last < first:
+		return nil, nil
+	case !hasFirst: // the final bytes
+		first, last = max(0, size-last), size-1
+	case !hasLast || last >= size:
+		last = size - 1
+	}
+	if first >= size {
+		refusal := &api.Error{
+			Status:  http.StatusRequestedRangeNotSatisfiable,
+			Code:    "range_not_satisfiable",
+			Message: fmt.Sprintf("the range lies outside the blob's %d bytes", size),
+		}
+		return nil, refusal.WithHeader("Content-Range", fmt.Sprintf("bytes */%d", size))
+	}
+	return &span{first, last}, nil
+}
+
+// position reads digits; a number too large to hold lies past any end.
+func position(digits string) (int64, bool) {
+	n, err := strconv.ParseInt(digits, 10, 64)
+	return n, err == nil || errors.Is(err, strconv.ErrRange)
+}

@@ -1,0 +1,146 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/store"
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+func cellOf(s gen.Selector) store.Selector {
+	return store.Selector{Entity: pg.Kind(s.Entity), Type: s.Type, ID: s.Id, Property: s.Property}
+}
+
+// A foundBlob is a cell that a read has reached and whose conditions hold.
+type foundBlob struct {
+	value.Blob
+	graph     *graph
+	commitID  string
+	unchanged bool
+}
+
+func (s *Service) findBlob(ctx context.Context, graphID string, p gen.StatBlobParams) (foundBlob, error) {
+	conditions, err := conditionsOf(p.IfMatch, p.IfNoneMatch)
+	if err != nil {
+		return foundBlob{}, err
+	}
+	g, err := s.graph(graphID)
+	if err != nil {
+		return foundBlob{}, err
+	}
+	state, err := g.readable(ctx, p.Branch, p.Snapshot)
+	if err != nil {
+		return foundBlob{}, err
+	}
+	found := foundBlob{graph: g, commitID: state.Commit.ID}
+	found.Blob, err = state.Blob(ctx, cellOf(gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property}))
+	// The conditions of a redirected request are for whoever has the bytes.
+	if err == nil && !found.External() {
+		found.unchanged, err = conditions.unchanged(found.ETag())
+	}
+	return found, err
+}
+
+// StatBlob describes a Blob without reading its bytes.
+func (s *Service) StatBlob(ctx context.Context, req gen.StatBlobRequestObject) (gen.StatBlobResponseObject, error) {
+	b, err := s.findBlob(ctx, req.GraphId, req.Params)
+	switch {
+	case err != nil:
+		return nil, err
+	case b.External():
+		return gen.StatBlob302Response{Headers: gen.StatBlob302ResponseHeaders{Location: b.URI, LockstepSnapshotId: b.commitID}}, nil
+	case b.unchanged:
+		return gen.StatBlob304Response{Headers: gen.StatBlob304ResponseHeaders{ETag: b.ETag(), LockstepSnapshotId: b.commitID}}, nil
+	}
+	return gen.StatBlob200Response{Headers: gen.StatBlob200ResponseHeaders{
+		AcceptRanges: "bytes", ContentLength: b.Size, ETag: b.ETag(), LockstepSnapshotId: b.commitID,
+	}}, nil
+}
+
+// GetBlob gives a managed Blob or one range of it, and redirects to an external one.
+func (s *Service) GetBlob(ctx context.Context, req gen.GetBlobRequestObject) (gen.GetBlobResponseObject, error) {
+	p := req.Params
+	b, err := s.findBlob(ctx, req.GraphId, gen.StatBlobParams{
+		Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property,
+		Branch: p.Branch, Snapshot: p.Snapshot, IfMatch: p.IfMatch, IfNoneMatch: p.IfNoneMatch,
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case b.External():
+		return gen.GetBlob302Response{Headers: gen.GetBlob302ResponseHeaders{Location: b.URI, LockstepSnapshotId: b.commitID}}, nil
+	case b.unchanged:
+		return gen.GetBlob304Response{Headers: gen.GetBlob304ResponseHeaders{ETag: b.ETag(), LockstepSnapshotId: b.commitID}}, nil
+	}
+	var part *span
+	if p.IfRange == nil || *p.IfRange == b.ETag() {
+		if part, err = spanOf(orZero(p.Range), b.Size); err != nil {
+			return nil, err
+		}
+	}
+	content, err := b.graph.Content(ctx, b.Blob)
+	if err != nil {
+		return nil, err
+	}
+	if part == nil {
+		return gen.GetBlob200ApplicationoctetStreamResponse{
+			Body:          bytes.NewReader(content),
+			ContentLength: b.Size,
+			Headers:       gen.GetBlob200ResponseHeaders{AcceptRanges: "bytes", ETag: b.ETag(), LockstepSnapshotId: b.commitID},
+		}, nil
+	}
+	content = content[part.first : part.last+1]
+	return gen.GetBlob206ApplicationoctetStreamResponse{
+		Body:          bytes.NewReader(content),
+		ContentLength: int64(len(content)),
+		Headers: gen.GetBlob206ResponseHeaders{
+			ContentRange: fmt.Sprintf("bytes %d-%d/%d", part.first, part.last, b.Size), ETag: b.ETag(), LockstepSnapshotId: b.commitID,
+		},
+	}, nil
+}
+
+// PutBlob stores the request's body in a cell.
+func (s *Service) PutBlob(ctx context.Context, req gen.PutBlobRequestObject) (gen.PutBlobResponseObject, error) {
+	p := req.Params
+	ifMatch, err := entityTags("If-Match", p.IfMatch)
+	if err != nil {
+		return nil, err
+	}
+	g, err := s.graph(req.GraphId)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(req.Body)
+	if err != nil {
+		return nil, err
+	}
+	selector := gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property}
+	blob, written, err := g.PutBlob(ctx, writeTo(ctx, orMain(p.Branch)), cellOf(selector), content, ifMatch)
+	return gen.PutBlob200JSONResponse{
+		Selector: selector, Branch: written.Branch, Kind: gen.CellKindManaged, Size: &blob.Size, Etag: new(blob.ETag()),
+		Commit: commitOrNull(written.Commit), ActorId: actorOf(ctx),
+	}, err
+}
+
+// ClearBlob makes a cell null.
+func (s *Service) ClearBlob(ctx context.Context, req gen.ClearBlobRequestObject) (gen.ClearBlobResponseObject, error) {
+	p := req.Params
+	ifMatch, err := entityTags("If-Match", p.IfMatch)
+	if err != nil {
+		return nil, err
+	}
+	g, err := s.graph(req.GraphId)
+	if err != nil {
+		return nil, err
+	}
+	selector := gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property}
+	written, err := g.ClearBlob(ctx, writeTo(ctx, orMain(p.Branch)), cellOf(selector), ifMatch)
+	return gen.ClearBlob200JSONResponse{
+		Selector: selector, Branch: written.Branch, Kind: gen.CellKindNull, Commit: commitOrNull(written.Commit), ActorId: actorOf(ctx),
+	}, err
+}

@@ -1,0 +1,108 @@
+// Package daemon is the graphd program: its flags, its configuration file, the
+// demo, and backups.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph/store"
+	"github.com/lockstep/lockstep/internal/logging"
+	"github.com/lockstep/lockstep/internal/program"
+)
+
+// Main runs the graphd program and returns its exit status.
+func Main() int {
+	var (
+		opts     api.Options
+		path     string
+		wantDemo bool
+		demoDir  string
+	)
+	serverFlags := flag.NewFlagSet("", flag.ContinueOnError)
+	envErr := opts.Flags(serverFlags)
+	root := &cobra.Command{
+		Use:     "graphd (--config FILE | --demo)",
+		Short:   "Serve typed, versioned graphs over HTTP and MCP",
+		Version: program.Version(),
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case envErr != nil:
+				return envErr
+			case wantDemo == (path != ""):
+				return program.Usagef("give one of --config FILE and --demo")
+			case !wantDemo && cmd.Flags().Changed("demo-dir"):
+				return program.Usagef("--demo-dir goes with --demo")
+			case !wantDemo:
+				return serve(cmd.Context(), path, opts, nil)
+			}
+			d, err := installDemo(demoDir)
+			if err != nil {
+				return err
+			}
+			if opts.Tokens, err = d.tokens(opts.Tokens); err != nil {
+				return err
+			}
+			opts.OnListen = func(addr net.Addr) { d.explain(cmd.OutOrStdout(), addr, opts.BasePath) }
+			return serve(cmd.Context(), d.configPath(), opts, seedDemo)
+		},
+	}
+	root.Flags().StringVar(&path, "config", "", "configuration `file` that names the data directory and the graphs")
+	root.Flags().BoolVar(&wantDemo, "demo", false, "serve a small example graph, with tokens of its own")
+	root.Flags().StringVar(&demoDir, "demo-dir", ".demo", "`directory` that keeps the demo's files, tokens and data")
+	root.Flags().AddGoFlagSet(serverFlags)
+	root.AddCommand(backupCommand(), restoreCommand())
+	return program.Run(root)
+}
+
+// serve runs the configured graphs until ctx ends. It calls prepare, unless that
+// is nil, once they are open.
+func serve(ctx context.Context, configPath string, opts api.Options, prepare func(context.Context, *graph.Service) error) (err error) {
+	cfg, err := readConfig(configPath)
+	if err != nil {
+		return err
+	}
+	logger, flushLog, err := logging.New(os.Stderr, opts.LogLevel, opts.LogFormat)
+	if err != nil {
+		return program.Usage(err)
+	}
+	defer flushLog()
+	opts.Logger = logger
+	opts.Policy.Policy = cmp.Or(opts.Policy.Policy, cfg.policy.Policy)
+	opts.Policy.Data = cmp.Or(opts.Policy.Data, cfg.policy.Data)
+	opts.Resources = map[string]map[string]api.PolicyFiles{graph.ResourceType: cfg.graphPolicies}
+
+	// The server comes first, so that a wrong flag leaves nothing on the disk.
+	service := graph.New(program.Version())
+	server, err := api.NewServer(gen.NewService(service), opts)
+	if err != nil {
+		return err
+	}
+	lock, err := store.Lock(cfg.data)
+	if err != nil {
+		return errors.Join(err, server.Shutdown(ctx))
+	}
+	defer func() { err = errors.Join(err, service.Close(), lock.Close()) }()
+	for _, def := range cfg.graphs {
+		if err := service.Add(ctx, def); err != nil {
+			logger.Error("graph unavailable", "graph", def.ID, "error", err)
+		}
+	}
+	flushLog()
+	if prepare != nil {
+		if err := prepare(ctx, service); err != nil {
+			return errors.Join(err, server.Shutdown(ctx))
+		}
+	}
+	return server.Run(ctx)
+}

@@ -1,0 +1,97 @@
+package graph
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph/load"
+	"github.com/lockstep/lockstep/internal/graph/store"
+)
+
+// Load loads the NDJSON in a JSON body.
+func (s *Service) Load(ctx context.Context, req gen.LoadRequestObject) (gen.LoadResponseObject, error) {
+	in := req.Body
+	loaded, err := s.load(ctx, req.GraphId, gen.LoadNdjsonParams{Mode: in.Mode, Branch: in.Branch, From: in.From}, []byte(in.Data))
+	return gen.Load200JSONResponse(loaded), err
+}
+
+// LoadNdjson loads a body of NDJSON.
+func (s *Service) LoadNdjson(ctx context.Context, req gen.LoadNdjsonRequestObject) (gen.LoadNdjsonResponseObject, error) {
+	data, err := io.ReadAll(req.Body)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := s.load(ctx, req.GraphId, req.Params, data)
+	return gen.LoadNdjson200JSONResponse(loaded), err
+}
+
+func (s *Service) load(ctx context.Context, graphID string, p gen.LoadNdjsonParams, data []byte) (gen.Loaded, error) {
+	g, err := s.graph(graphID)
+	if err != nil {
+		return gen.Loaded{}, err
+	}
+	opts := writeTo(ctx, orMain(p.Branch))
+	opts.From = orZero(p.From)
+	opts.OnFork = func() error { return api.Authorize(ctx, between(gen.ActionBranchCreate, opts.From, opts.Branch)) }
+	result, err := load.NDJSON(ctx, g.Graph, opts, load.Mode(p.Mode), data)
+	if err != nil {
+		return gen.Loaded{}, err
+	}
+	loaded := gen.Loaded{
+		Branch:        result.Branch,
+		BranchCreated: result.BranchCreated,
+		Mode:          p.Mode,
+		Nodes:         each(result.Nodes, loadedTypeOf),
+		Edges:         each(result.Edges, loadedTypeOf),
+		TotalEntities: result.AffectedNodes + result.AffectedEdges,
+		Commit:        commitOrNull(result.Commit),
+		ActorId:       actorOf(ctx),
+	}
+	if result.BranchCreated {
+		loaded.BaseBranch = p.From
+	}
+	return loaded, nil
+}
+
+func loadedTypeOf(c load.Count) gen.LoadedType {
+	return gen.LoadedType{Name: c.Name, EntitiesLoaded: c.Entities}
+}
+
+// Export streams the head of a branch.
+func (s *Service) Export(ctx context.Context, req gen.ExportRequestObject) (gen.ExportResponseObject, error) {
+	g, err := s.graph(req.GraphId)
+	if err != nil {
+		return nil, err
+	}
+	in := orZero(req.Body)
+	export, err := g.Export(ctx, orMain(in.Branch), orZero(in.TypeNames))
+	return ndjsonStream(export), err
+}
+
+// GetBaseline streams the head of a branch, then a cursor that resumes after it.
+func (s *Service) GetBaseline(ctx context.Context, req gen.GetBaselineRequestObject) (gen.GetBaselineResponseObject, error) {
+	g, err := s.graph(req.GraphId)
+	if err != nil {
+		return nil, err
+	}
+	in := orZero(req.Body)
+	export, err := g.Baseline(ctx, orMain(in.Branch), filterOf(in.Kind, in.Type, in.Op))
+	return ndjsonStream(export), err
+}
+
+// An ndjsonStream is a response that is written as it is read from the store.
+// An error part of the way breaks the connection, so that a cut export never
+// looks whole.
+type ndjsonStream store.Export
+
+func (stream ndjsonStream) VisitExportResponse(w http.ResponseWriter) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	return stream(w)
+}
+
+func (stream ndjsonStream) VisitGetBaselineResponse(w http.ResponseWriter) error {
+	return stream.VisitExportResponse(w)
+}

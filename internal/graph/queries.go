@@ -1,0 +1,151 @@
+package graph
+
+import (
+	"context"
+	"strings"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph/gq"
+	"github.com/lockstep/lockstep/internal/graph/store"
+)
+
+// A request is what the routes that run GQ have in common. Nil means absent.
+type request struct {
+	name             *string
+	params           *gen.Params
+	branch, snapshot *string
+	ifHead           *string
+}
+
+// A picker returns the declaration to run. Its errors name types and
+// properties, so they are shown only once the caller is authorised.
+type picker func() (*gq.Query, error)
+
+var (
+	errIsWrite     = api.Errorf(api.BadRequest, "this writes, so send it to mutate")
+	errIsRead      = api.Errorf(api.BadRequest, "this only reads, so send it to query")
+	errIgnoredHead = api.Errorf(api.BadRequest, "this route takes no Lockstep-If-Graph-Commit; add /if-graph-commit to the path")
+)
+
+// Query runs a read, or a statement that writes nothing.
+func (s *Service) Query(ctx context.Context, req gen.QueryRequestObject) (gen.QueryResponseObject, error) {
+	g, source, err := s.parse(req.GraphId, req.Body.Query)
+	if err != nil {
+		return nil, err
+	}
+	in := request{name: req.Body.Name, params: req.Body.Params, branch: req.Body.Branch, snapshot: req.Body.Snapshot}
+	var read gen.Read
+	if source.Statement != nil {
+		read, err = g.readStatement(ctx, source, in)
+	} else {
+		read, err = g.read(ctx, in, func() (*gq.Query, error) { return source.Query(orZero(in.name)) })
+	}
+	return gen.Query200JSONResponse(read), err
+}
+
+// Mutate runs a mutation, or a statement that writes.
+func (s *Service) Mutate(ctx context.Context, req gen.MutateRequestObject) (gen.MutateResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
+	change, err := s.mutate(ctx, req.GraphId, req.Body, nil)
+	return gen.Mutate200JSONResponse(change), err
+}
+
+// MutateIf runs a mutation if its branch has not moved.
+func (s *Service) MutateIf(ctx context.Context, req gen.MutateIfRequestObject) (gen.MutateIfResponseObject, error) {
+	change, err := s.mutate(ctx, req.GraphId, req.Body, &req.Params.LockstepIfGraphCommit)
+	return gen.MutateIf200JSONResponse(change), err
+}
+
+func (s *Service) mutate(ctx context.Context, graphID string, body *gen.MutateInput, ifHead *string) (gen.Change, error) {
+	g, source, err := s.parse(graphID, body.Query)
+	if err != nil {
+		return gen.Change{}, err
+	}
+	in := request{name: body.Name, params: body.Params, branch: body.Branch, ifHead: ifHead}
+	if source.Statement != nil {
+		return g.writeStatement(ctx, source.Statement, in)
+	}
+	return g.write(ctx, in, func() (*gq.Query, error) { return source.Query(orZero(in.name)) })
+}
+
+func (s *Service) parse(graphID, text string) (*graph, *gq.Source, error) {
+	g, err := s.graph(graphID)
+	if err != nil {
+		return nil, nil, err
+	}
+	source, err := g.compiler.Parse(text)
+	return g, source, err
+}
+
+func (g *graph) read(ctx context.Context, in request, pick picker) (gen.Read, error) {
+	state, err := g.readable(ctx, in.branch, in.snapshot)
+	if err != nil {
+		return gen.Read{}, err
+	}
+	query, call, err := bind(pick, in, false)
+	if err != nil {
+		return gen.Read{}, err
+	}
+	result, err := call.Read(ctx, state)
+	if err != nil {
+		return gen.Read{}, err
+	}
+	return readOf(query.Name, result, in, state), nil
+}
+
+func readOf(name string, result *gq.Result, in request, state *store.Snapshot) gen.Read {
+	read := gen.Read{QueryName: name, GraphCommitId: &state.Commit.ID, Columns: result.Columns, Rows: result.Rows, RowCount: len(result.Rows)}
+	if read.Target.Snapshot = in.snapshot; in.snapshot == nil {
+		read.Target.Branch = new(orMain(in.branch))
+	}
+	return read
+}
+
+func (g *graph) write(ctx context.Context, in request, pick picker) (gen.Change, error) {
+	opts := writeTo(ctx, orMain(in.branch))
+	opts.IfHead = strings.ToUpper(orZero(in.ifHead)) // a ULID's letters have no case
+	query, call, invalid := bind(pick, in, true)
+	if invalid == nil {
+		opts.Hold = query.Hold
+		opts.On, invalid = call.On()
+	}
+	if opts.On != "" && in.branch == nil {
+		var err error
+		if opts.Branch, err = g.BranchOf(ctx, opts.On); err != nil {
+			return gen.Change{}, err
+		}
+	}
+	if err := api.Authorize(ctx, onBranch(gen.ActionChange, opts.Branch)); err != nil {
+		return gen.Change{}, err
+	}
+	if invalid != nil {
+		return gen.Change{}, invalid
+	}
+	written, err := g.Write(ctx, opts, call.Write)
+	return changeOf(ctx, query.Name, written), err
+}
+
+func changeOf(ctx context.Context, name string, w store.Written) gen.Change {
+	return gen.Change{
+		Branch: w.Branch, QueryName: name, AffectedNodes: w.AffectedNodes, AffectedEdges: w.AffectedEdges,
+		Commit: commitOrNull(w.Commit), ActorId: actorOf(ctx),
+	}
+}
+
+// bind gives the request's parameters to a declaration of the wanted sort.
+func bind(pick picker, in request, mutation bool) (*gq.Query, *gq.Call, error) {
+	query, err := pick()
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case query.Mutation && !mutation:
+		return nil, nil, errIsWrite
+	case !query.Mutation && mutation:
+		return nil, nil, errIsRead
+	}
+	call, err := query.Bind(orZero(in.params))
+	return query, call, err
+}

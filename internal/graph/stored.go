@@ -1,0 +1,96 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph/gq"
+)
+
+// ListQueries describes the stored queries.
+func (s *Service) ListQueries(_ context.Context, req gen.ListQueriesRequestObject) (gen.ListQueriesResponseObject, error) {
+	g, err := s.graph(req.GraphId)
+	if err != nil {
+		return nil, err
+	}
+	return gen.ListQueries200JSONResponse{Queries: each(g.stored, storedQueryOf)}, nil
+}
+
+func storedQueryOf(q *gq.Query) gen.StoredQuery {
+	return gen.StoredQuery{
+		Name: q.Name, Mutation: q.Mutation, Description: optional(q.Description), Instruction: optional(q.Instruction),
+		Params: each(q.Params, func(p gq.Param) gen.QueryParam {
+			return gen.QueryParam{
+				Name: p.Name, Kind: gen.ParamKind(p.Kind), Nullable: p.Nullable,
+				ItemKind: optional(gen.ParamKind(p.ItemKind)), VectorDim: optional(p.VectorDim),
+			}
+		}),
+	}
+}
+
+// InvokeQuery runs a stored read or mutation.
+func (s *Service) InvokeQuery(ctx context.Context, req gen.InvokeQueryRequestObject) (gen.InvokeQueryResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
+	call, err := s.invocation(ctx, req.GraphId, req.QueryName, orZero(req.Body))
+	if err != nil {
+		return nil, err
+	}
+	var invoked gen.Invoked
+	if call.query.Mutation {
+		change, err := call.graph.write(ctx, call.request, call.pick)
+		if err == nil {
+			err = invoked.FromChange(change)
+		}
+		return gen.InvokeQuery200JSONResponse(invoked), err
+	}
+	read, err := call.graph.read(ctx, call.request, call.pick)
+	if err == nil {
+		err = invoked.FromRead(read)
+	}
+	return gen.InvokeQuery200JSONResponse(invoked), err
+}
+
+// InvokeQueryIf runs a stored mutation if its branch has not moved.
+func (s *Service) InvokeQueryIf(ctx context.Context, req gen.InvokeQueryIfRequestObject) (gen.InvokeQueryIfResponseObject, error) {
+	call, err := s.invocation(ctx, req.GraphId, req.QueryName, orZero(req.Body))
+	if err != nil {
+		return nil, err
+	}
+	if !call.query.Mutation {
+		return nil, api.Errorf(api.BadRequest, "%s is a stored read, which takes no commit condition", req.QueryName)
+	}
+	call.ifHead = &req.Params.LockstepIfGraphCommit
+	change, err := call.graph.write(ctx, call.request, call.pick)
+	return gen.InvokeQueryIf200JSONResponse(change), err
+}
+
+// An invocation is a request for a stored query that suits it.
+type invocation struct {
+	request
+	graph *graph
+	query *gq.Query
+}
+
+func (call invocation) pick() (*gq.Query, error) { return call.query, nil }
+
+func (s *Service) invocation(ctx context.Context, graphID, name string, in gen.InvokeInput) (invocation, error) {
+	g, err := s.graph(graphID)
+	if err != nil {
+		return invocation{}, err
+	}
+	query := g.stored.Lookup(name)
+	switch {
+	case query == nil:
+		err = api.Unknown(ctx) // as for a caller who may not invoke it
+	case query.Mutation && in.ExpectMutation != nil && !*in.ExpectMutation:
+		err = api.Errorf(api.BadRequest, "%s is a stored mutation, so run it with mutate", name)
+	case !query.Mutation && orZero(in.ExpectMutation):
+		err = api.Errorf(api.BadRequest, "%s is a stored read, so run it with query", name)
+	case query.Mutation && in.Snapshot != nil:
+		err = api.Errorf(api.BadRequest, "%s is a stored mutation, which takes no snapshot", name)
+	}
+	return invocation{request{params: in.Params, branch: in.Branch, snapshot: in.Snapshot}, g, query}, err
+}

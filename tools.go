@@ -1,0 +1,5 @@
+//go:build generate
+
+package lockstep
+
+//go:generate go tool lockstep generate
