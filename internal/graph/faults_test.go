@@ -1,0 +1,98 @@
+package graph_test
+
+import (
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/graph"
+)
+
+// restarted stops s, and starts a server on the databases of an earlier setup.
+func restarted(s *server, earlier *setup, change func(*setup)) *server {
+	s.stop()
+	return start(s.tb, func(cfg *setup) {
+		for i := range cfg.graphs {
+			cfg.graphs[i].Database = earlier.graphs[i].Database
+		}
+		change(cfg)
+	})
+}
+
+func TestABlockedGraphLeavesTheOthersServing(t *testing.T) {
+	file := func(t *testing.T, name, text string) string {
+		return writeFile(t, filepath.Join(t.TempDir(), name), text)
+	}
+	for _, tt := range []struct {
+		name   string
+		spoil  func(*testing.T, *graph.Definition)
+		logged string
+		// lost is true when undoing the change cannot bring the data back.
+		lost bool
+	}{
+		{name: "damaged database", lost: true, logged: "huts.db", spoil: func(t *testing.T, def *graph.Definition) {
+			writeFile(t, def.Database, strings.Repeat("not a database ", 1000))
+		}},
+		{name: "changed schema", logged: "schema", spoil: func(t *testing.T, def *graph.Definition) {
+			def.Schema = file(t, "new.pg", readFile(t, def.Schema)+"node Peak { name: String }")
+		}},
+		{name: "bad schema", logged: "bad.pg:2:", spoil: func(t *testing.T, def *graph.Definition) {
+			def.Schema = file(t, "bad.pg", "node Hut {\n slug: Strin }")
+		}},
+		{name: "missing file", logged: "nope.gq", spoil: func(_ *testing.T, def *graph.Definition) {
+			def.Queries = append(def.Queries, "nope.gq")
+		}},
+		{name: "bad query", logged: "bad.gq: line 2,", spoil: func(t *testing.T, def *graph.Definition) {
+			def.Queries = append(def.Queries, file(t, "bad.gq", "query q() {\n match { $p: Peak } return { $p } }"))
+		}},
+		{name: "statement", logged: "list.gq", spoil: func(t *testing.T, def *graph.Definition) {
+			def.Queries = append(def.Queries, file(t, "list.gq", "branch list"))
+		}},
+		{name: "repeated query name", logged: "wet", spoil: func(_ *testing.T, def *graph.Definition) {
+			def.Queries = append(def.Queries, def.Queries[0])
+		}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			t.Parallel()
+			var first *setup
+			s := loaded(t, func(cfg *setup) { first = cfg })
+			head := s.as("admin").head("main")
+			s = restarted(s, first, func(cfg *setup) { tt.spoil(t, &cfg.graphs[0]) })
+			if log := s.log.take(); !strings.Contains(log, tt.logged) {
+				t.Errorf("the log lacks %q: %s", tt.logged, log)
+			}
+			c := s.as("admin")
+			for _, r := range []reply{c.get("/schema"), c.get("/access"), c.ask(readSlugs), c.post("/queries/ends", nil), c.tool("branches_create", args{"name": "b"})} {
+				r.is(503, `{"code":"graph_unavailable","disposition":{"action":"retry","effects":"none"}}`)
+			}
+			s.as("stranger").get("/schema").refused(404, "not_found", "")
+			c.send(http.MethodGet, "/graphs", "", "").is(200, `{"graphs":[{"graph_id":"huts","state":"blocked"},{"graph_id":"open","state":"ready"}]}`)
+			c.on("open").ask(readSlugs).is(200, `{"rows":[]}`)
+			s.log.take()
+			if !tt.lost && restarted(s, first, func(*setup) {}).as("admin").head("main") != head {
+				t.Error("the graph did not come back as it was")
+			}
+		})
+	}
+}
+
+func TestTokensOutliveARestart(t *testing.T) {
+	t.Parallel()
+	var first *setup
+	s := loaded(t, func(cfg *setup) { first = cfg })
+	token := s.as("admin").get("/changes?start=beginning&limit=7").text("next_page_token")
+	restarted(s, first, func(*setup) {}).as("admin").get("/changes?page_token="+token).is(200, `{"blocks":[{"changes":[{}]}]}`)
+}
+
+func TestFilesAsWindowsSavesThem(t *testing.T) {
+	t.Parallel()
+	c := loaded(t, func(cfg *setup) {
+		resave := func(path string) string {
+			return writeFile(t, filepath.Join(t.TempDir(), filepath.Base(path)), "\ufeff"+strings.ReplaceAll(strings.TrimSpace(readFile(t, path)), "\n", "\r\n"))
+		}
+		def := &cfg.graphs[0]
+		def.Schema, def.Queries = resave(def.Schema), []string{resave(def.Queries[0])}
+	}).as("admin")
+	c.post("/queries/ends", nil).is(200, column("h.slug", "dam"))
+}

@@ -1,0 +1,3 @@
+groups:
+  admins: [admin, "principal:admin"]
+protected: [main, secret]

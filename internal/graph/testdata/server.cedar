@@ -1,0 +1,1 @@
+permit (principal in Lockstep::Group::"admins", action, resource);
