@@ -21,6 +21,7 @@ func Main() int {
 		credentialsCommand(),
 		toolsCommand(),
 		callCommand(),
+		serveCommand(),
 		tokenCommand(),
 	// commands
 	)

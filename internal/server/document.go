@@ -14,7 +14,7 @@ import (
 // publishedDocument returns the document without the operations that are off.
 // In front of an upstream it also leaves out the policy declarations.
 func (s *Server) publishedDocument() []byte {
-	document, forwarding := s.cfg.Service.document(), s.cfg.Service.upstream != nil
+	document, forwarding := s.cfg.Service.document, s.cfg.Service.upstream != nil
 	off := map[string]bool{}
 	for _, op := range s.cfg.Surface.Operations {
 		if route := op.Method + op.Path; !s.cfg.Groups[op.Group] {

@@ -16,7 +16,7 @@ import (
 // A Service is an API together with what answers it.
 type Service struct {
 	load     func() (*surface.Surface, error)
-	document func() []byte
+	document []byte
 	handlers map[string]call.Handler
 	upstream Upstream
 }
@@ -35,7 +35,7 @@ type Upstream interface {
 func Generated(surfaceJSON, document []byte, handlers map[string]call.Handler) Service {
 	return Service{
 		handlers: handlers,
-		document: func() []byte { return document },
+		document: document,
 		load: func() (*surface.Surface, error) {
 			var s surface.Surface
 			// The generator wrote it, so the check for duplicates can be saved.
@@ -48,7 +48,7 @@ func Generated(surfaceJSON, document []byte, handlers map[string]call.Handler) S
 }
 
 // Forwarded returns the service that passes calls on to an upstream.
-func Forwarded(s *surface.Surface, document func() []byte, upstream Upstream) Service {
+func Forwarded(s *surface.Surface, document []byte, upstream Upstream) Service {
 	return Service{load: func() (*surface.Surface, error) { return s, nil }, document: document, upstream: upstream}
 }
 

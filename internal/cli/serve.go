@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/internal/compile"
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/server"
+	"github.com/lockstep/lockstep/internal/upstreamauth"
+)
+
+// upstreamFlags are the flags that only a forwarding server has.
+type upstreamFlags struct {
+	url, authFile string
+	headers       []string
+	timeout       time.Duration
+	outputSchemas bool
+}
+
+func (f *upstreamFlags) register(fs *flag.FlagSet) error {
+	own := flag.NewFlagSet("", flag.ContinueOnError)
+	own.StringVar(&f.url, "upstream", "", "`URL` of the service, base path included")
+	// A header's value may hold commas, so its variable has one to a line.
+	own.Var(program.List(&f.headers, "\n"), "upstream-header", "header to set, as `NAME=SOURCE` with a source of env:NAME, file:PATH or text:VALUE; repeatable")
+	own.StringVar(&f.authFile, "upstream-auth", "", "YAML `file` that gives each actor its own upstream credential")
+	own.DurationVar(&f.timeout, "upstream-timeout", forward.DefaultTimeout, "how long an exchange with the upstream may take")
+	own.BoolVar(&f.outputSchemas, "output-schemas", false, "publish loose output schemas, and check each response against them")
+	return program.AddWithVariables(fs, own)
+}
+
+func serveCommand() *cobra.Command {
+	var (
+		spec     specFlags
+		upstream upstreamFlags
+		opts     api.Options
+	)
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	envErrs := []error{opts.Flags(flags), upstream.register(flags)}
+	cmd := &cobra.Command{
+		Use:   "serve --spec FILE --upstream URL",
+		Short: "Serve a document's routes and tools in front of an existing service",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := errors.Join(envErrs...); err != nil {
+				return err
+			}
+			svc, err := upstream.service(cmd, &spec)
+			if err != nil {
+				return err
+			}
+			srv, err := api.NewServer(svc, opts)
+			if err != nil {
+				return err
+			}
+			return srv.Run(cmd.Context())
+		},
+	}
+	spec.register(cmd, os.Getenv("LOCKSTEP_SPEC"))
+	cmd.Flags().AddGoFlagSet(flags)
+	return cmd
+}
+
+func (f *upstreamFlags) service(cmd *cobra.Command, spec *specFlags) (svc api.Service, err error) {
+	if f.url == "" {
+		return svc, program.Usagef("--upstream URL is required")
+	}
+	cfg := forward.Config{URL: f.url, Timeout: f.timeout}
+	opts := compile.Options{Forwarding: true, OutputSchemas: f.outputSchemas}
+	for _, text := range f.headers {
+		header, err := forward.ParseHeader(text)
+		if err != nil {
+			return svc, program.Usage(err)
+		}
+		cfg.Headers, opts.FixedHeaders = append(cfg.Headers, header), append(opts.FixedHeaders, header.Name)
+	}
+	compiled, err := spec.compile(cmd, opts)
+	if err != nil {
+		return svc, err
+	}
+	if f.authFile != "" {
+		if cfg.Credentials, err = upstreamauth.Load(f.authFile, compiled.Surface, f.url); err != nil {
+			return svc, err
+		}
+	}
+	upstream, err := forward.New(cfg)
+	if err != nil {
+		return svc, program.Usage(err)
+	}
+	// The text, so that the server does not keep the parsed document alive.
+	return server.Forwarded(compiled.Surface, compiled.Document.JSON(), upstream), nil
+}
