@@ -5,22 +5,12 @@ import (
 	"sync"
 )
 
-// An intent is a set of the things that a call can do to a resource.
-type intent uint8
-
-const (
-	reads intent = 1 << iota
-	lists
-	creates
-	updates
-	deletes
-	acts // any other write
-)
-
 // A language holds what search knows about English as APIs use it. Nothing in
 // it belongs to one API.
 type language struct {
-	filler map[string]bool
+	filler, vague map[string]bool
+	// objects holds the words that begin a verb's object.
+	objects map[string]bool
 	// verbs gives the intent of a word that leads a phrase.
 	verbs map[string]intent
 	// general holds the verbs that say no more than their intent.
@@ -35,23 +25,29 @@ type relative struct {
 }
 
 const fillerWords = `a an the of to in on at by for from with into onto as and or is are was were be been
-	am do does did has have had it its this that these those there their them they his her i we you your
+	do does did has have had it its this that these those there their them they his her we you your
 	s t please want need would like can could should will how some any so then than if up out about
-	someone somebody something given specific specified certain particular existing just now via`
+	someone somebody something given specific specified certain particular existing just now via am one another details detail`
+
+// vagueWords seldom tell one tool from another.
+const vagueWords = "new all every each single available"
+
+const objectWords = "a an the my our this that some someone somebody"
 
 var generalVerbs = map[intent]string{
-	reads | lists: "get show fetch retrieve read view see display look lookup find what which who when where tell give obtain",
-	reads:         "describe inspect",
-	lists:         "list enumerate browse",
-	creates:       "create add new make post insert",
-	updates:       "update edit change modify patch alter adjust amend set put",
-	deletes:       "delete remove destroy erase drop discard rid",
+	looks:   "get show fetch retrieve read view see display look lookup find what which when where tell obtain",
+	reads:   "describe inspect",
+	lists:   "list enumerate browse",
+	creates: "create add new make post insert",
+	updates: "update edit change modify patch alter adjust amend set put",
+	deletes: "delete remove destroy erase drop discard rid",
 }
 
 var particularVerbs = map[intent]string{
-	reads | lists:            "check download export count watch stream compare",
+	looks:                    "check download export count stream compare who",
+	looks | writes:           "watch",
 	lists:                    "search query filter",
-	creates:                  "open register submit file write upload generate provision invite send schedule record place book define import",
+	creates:                  "open register submit file write upload generate provision invite send schedule record place book define import report",
 	creates | acts:           "start launch run trigger execute begin",
 	updates:                  "rename replace overwrite configure increase decrease raise lower extend correct fix",
 	updates | acts:           "close reopen mark move enable activate pause unpause resume suspend resolve archive scale resize reset assign turn toggle switch",
@@ -96,7 +92,7 @@ const synonyms = `search find query lookup
 	run execute trigger start launch invoke dispatch
 	stop cancel abort terminate halt kill end
 	enable activate
-	disable deactivate
+	disable deactivate off
 	pause suspend
 	resume unpause
 	retry rerun restart redeliver
@@ -111,7 +107,7 @@ const synonyms = `search find query lookup
 	reject decline deny
 	replace overwrite
 	move transfer
-	block ban
+	block ban suspend
 	subscribe watch follow
 	unsubscribe unwatch unfollow
 	revoke invalidate expire
@@ -119,17 +115,20 @@ const synonyms = `search find query lookup
 	invite invitation
 	login signin
 	logout signout
-	my me mine current authenticated self own
+	my me mine i current authenticated own
 	latest newest recent last
 	user account member people
+	who user
 	customer client
 	image picture photo
 	email mail
 	comment note reply
 	tag label
+	branch ref reference
+	issue bug ticket
 	setting preference configuration option
 	status state health
-	permission access
+	permission access collaborator
 	token key credential
 	log history
 	statistics metrics analytics
@@ -140,13 +139,12 @@ const synonyms = `search find query lookup
 
 var lang = sync.OnceValue(func() *language {
 	l := &language{
-		filler:  map[string]bool{},
+		filler:  set(fillerWords),
+		vague:   set(vagueWords),
+		objects: set(objectWords),
 		verbs:   map[string]intent{},
 		general: map[string]bool{},
 		related: map[string][]relative{},
-	}
-	for word := range strings.FieldsSeq(fillerWords) {
-		l.filler[word] = true
 	}
 	for in, list := range generalVerbs {
 		for word := range strings.FieldsSeq(list) {
@@ -163,14 +161,22 @@ var lang = sync.OnceValue(func() *language {
 	return l
 })
 
+func set(list string) map[string]bool {
+	members := map[string]bool{}
+	for word := range strings.FieldsSeq(list) {
+		members[word] = true
+	}
+	return members
+}
+
 func (l *language) relate(sets string, weight float32) {
 	for line := range strings.Lines(sets) {
-		set := strings.Fields(line)
-		for i, word := range set {
-			set[i] = stem(word)
+		stems := strings.Fields(line)
+		for i, word := range stems {
+			stems[i] = stem(word)
 		}
-		for _, a := range set {
-			for _, b := range set {
+		for _, a := range stems {
+			for _, b := range stems {
 				if a != b {
 					l.related[a] = append(l.related[a], relative{b, weight})
 				}

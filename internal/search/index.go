@@ -7,8 +7,12 @@
 package search
 
 import (
+	"cmp"
+	"maps"
 	"math"
-	"net/http"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -22,9 +26,9 @@ const (
 	inName        = 1.0
 	inTitle       = 1.0
 	inPath        = 0.8
+	inSetting     = 0.6  // an argument of an update
 	inLead        = 0.55 // the description's first sentence
 	inArgument    = 0.4
-	inEnum        = 0.4
 	inDescription = 0.3
 	inArgumentDoc = 0.15
 )
@@ -39,6 +43,10 @@ type Index struct {
 	byName map[string]int32
 	facts  []facts
 	terms  map[string]*term
+	// vocabulary holds the stems of labels, sorted.
+	vocabulary []string
+	// acronyms gives the run of words in labels that initials most often stand for.
+	acronyms map[string][]string
 }
 
 // facts is what ranking needs to know of a tool besides its words.
@@ -57,6 +65,7 @@ const (
 	labelName label = iota
 	labelTitle
 	labelPath
+	labelHead // the path's last literal segment, which names what is acted on
 	labelCount
 )
 
@@ -86,12 +95,14 @@ func New(tools []*surface.Tool, operations []*surface.Operation) *Index {
 			terms:  map[string]*term{},
 		},
 		stems: map[string]string{},
+		runs:  map[run]int{},
 	}
 	for i, t := range tools {
 		b.tool = int32(i)
 		b.add(t, byID)
 	}
 	b.weigh()
+	b.abbreviate()
 	return b.Index
 }
 
@@ -99,7 +110,11 @@ type builder struct {
 	*Index
 	tool  int32
 	stems map[string]string
+	runs  map[run]int
 }
+
+// A run is two or three stems that stand side by side in a title.
+type run [3]string
 
 func (b *builder) add(t *surface.Tool, operations map[string]*surface.Operation) {
 	b.byName[t.Name] = b.tool
@@ -120,10 +135,11 @@ func (b *builder) add(t *surface.Tool, operations map[string]*surface.Operation)
 	for _, route := range t.Routes {
 		if op := operations[route.Operation]; op != nil {
 			b.label(literals(op.Path), inPath, labelPath)
+			b.label(path.Base(literals(op.Path)), inName, labelHead)
 			f.intent |= intentOf(op, t, title)
 		}
 	}
-	b.arguments(t.Input)
+	b.arguments(t.Input, f.intent&updates != 0)
 	if about := strings.ToLower(title + " " + lead); strings.Contains(about, "deprecated") || strings.Contains(about, "legacy") {
 		f.prior = 0.8
 	}
@@ -139,69 +155,18 @@ func firstSentence(text string) (first, rest string) {
 	return text[:end], text[end:]
 }
 
+var variable = regexp.MustCompile(`\{[^}]*\}`)
+
 // literals returns a path template without its variables.
-func literals(path string) string {
-	var out strings.Builder
-	for path != "" {
-		var literal string
-		literal, path, _ = strings.Cut(path, "{")
-		out.WriteString(literal)
-		_, path, _ = strings.Cut(path, "}")
-	}
-	return out.String()
-}
-
-// intentOf trusts a general verb that leads the title or stands in the name,
-// as many APIs do everything by POST, and otherwise the method.
-func intentOf(op *surface.Operation, t *surface.Tool, title string) intent {
-	var said intent
-	for word := range words(title) {
-		said = verbIntent(word)
-		break
-	}
-	if said == 0 {
-		for word := range words(t.Name) {
-			if said = verbIntent(word); said != 0 && !strings.EqualFold(word, op.Method) {
-				break
-			}
-			said = 0
-		}
-	}
-	item := strings.HasSuffix(strings.TrimSuffix(op.Path, "/"), "}")
-	switch {
-	case t.ReadOnly && said == lists:
-		return lists
-	case t.ReadOnly && item:
-		return reads
-	case t.ReadOnly:
-		return reads | lists
-	case op.Method == http.MethodDelete:
-		return deletes
-	case op.Method == http.MethodPatch:
-		return updates
-	case op.Method == http.MethodPut:
-		return updates | said&(creates|deletes)
-	case said != 0:
-		return said
-	case item:
-		return updates | acts
-	}
-	return creates | acts
-}
-
-// verbIntent returns the intent of a general verb, which may be in the third person.
-func verbIntent(word string) intent {
-	l := lang()
-	for _, form := range []string{word, strings.TrimSuffix(word, "s")} {
-		if l.general[form] {
-			return l.verbs[form]
-		}
-	}
-	return 0
-}
+func literals(template string) string { return variable.ReplaceAllLiteralString(template, "") }
 
 // arguments indexes the names, choices and descriptions of a tool's arguments.
-func (b *builder) arguments(input surface.Schema) {
+// Those of an update say what it can do: "close", "rename", "make private".
+func (b *builder) arguments(input surface.Schema, update bool) {
+	weight := float32(inArgument)
+	if update {
+		weight = inSetting
+	}
 	type choices struct {
 		Enum []jsontext.Value `json:"enum"`
 	}
@@ -217,12 +182,15 @@ func (b *builder) arguments(input surface.Schema) {
 		return // the tool is still found by its other words
 	}
 	for name, p := range schema.Properties {
-		b.text(name, inArgument)
+		b.text(name, weight)
+		if first, second, ok := strings.Cut(name, "_"); ok {
+			b.post(pair(b.stem(first), b.stem(second)), inName, 0)
+		}
 		lead, _ := firstSentence(p.Description)
 		b.text(lead, inArgumentDoc)
 		for _, c := range append(append(p.AnyOf, p.OneOf...), p.choices) {
 			for _, value := range c.Enum {
-				b.text(string(value), inEnum)
+				b.text(string(value), weight)
 			}
 		}
 	}
@@ -239,19 +207,29 @@ func (b *builder) text(text string, weight float32) {
 // label indexes a text's words and its pairs of neighbours. General verbs are
 // matched by intent, so a label is explained without them.
 func (b *builder) label(text string, weight float32, l label) {
-	previous := ""
+	var previous, before string
+	// Once a label has its verb, "post" or "list" is a noun.
+	hasVerb := l >= labelPath
 	for word := range words(text) {
 		s := b.stem(word)
 		switch {
 		case s == "":
-		case verbIntent(word) != 0 && !plural(word), previous == "" && verbIntent(word) != 0:
+			before, hasVerb = "", hasVerb && word != "or"
+		case !hasVerb && verbIntent(word) != 0 && (!plural(word) || l == labelTitle && previous == ""):
 			b.post(s, weight, 0)
+			hasVerb = true
 		default:
 			b.post(s, weight, 1<<l)
 			if previous != "" {
 				b.post(pair(previous, s), weight, 0)
 			}
-			previous = s
+			if previous != "" && l == labelTitle {
+				b.runs[run{previous, s}]++
+				if before != "" {
+					b.runs[run{before, previous, s}]++
+				}
+			}
+			before, previous = previous, s
 		}
 	}
 }
@@ -287,13 +265,17 @@ func (b *builder) post(key string, weight float32, labels uint8) {
 // weigh gives each term its inverse document frequency, in which a passing
 // mention counts for less than a place in a name.
 func (b *builder) weigh() {
-	for _, t := range b.terms {
+	for key, t := range b.terms {
 		var seen float64
+		var labels uint8
 		for _, p := range t.postings {
-			seen += float64(p.weight)
+			seen, labels = seen+float64(p.weight), labels|p.labels
+		}
+		if labels != 0 {
+			b.vocabulary = append(b.vocabulary, key)
 		}
 		// Sixteenths add up exactly, so the map's order cannot change a ranking.
-		t.rarity = float32(math.Ceil(16*math.Log(1+float64(len(b.tools))/(seen+1))) / 16)
+		t.rarity = float32(math.Ceil(16*math.Log(2+float64(len(b.tools))/(seen+1))) / 16)
 		for _, p := range t.postings {
 			for l := range labelCount {
 				if p.labels&(1<<l) != 0 {
@@ -301,5 +283,22 @@ func (b *builder) weigh() {
 				}
 			}
 		}
+	}
+	slices.Sort(b.vocabulary)
+}
+
+// abbreviate finds what "pr" stands for in an API full of pull requests.
+func (b *builder) abbreviate() {
+	// Two initials fit many things by chance, so they need a commoner phrase.
+	maps.DeleteFunc(b.runs, func(r run, count int) bool { return count < 3 || r[2] == "" && count*50 < len(b.tools) })
+	b.acronyms = map[string][]string{}
+	for _, r := range slices.SortedFunc(maps.Keys(b.runs), func(x, y run) int {
+		return cmp.Or(b.runs[x]-b.runs[y], slices.Compare(x[:], y[:]))
+	}) {
+		stems, initials := slices.DeleteFunc(r[:], func(s string) bool { return s == "" }), ""
+		for _, s := range stems {
+			initials += s[:1]
+		}
+		b.acronyms[initials] = stems
 	}
 }

@@ -1,0 +1,148 @@
+package search
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxWords bounds the work that one query can cause.
+const maxWords = 32
+
+// What a match is worth, beside that of the query's own word.
+const (
+	synonymWeight = 0.6
+	cognateWeight = 0.7 // "assignee" for "assign"
+	pairWeight    = 0.25
+)
+
+// vagueWorth is what a vague word scores, or a general verb beyond its intent,
+// however rare it is.
+const vagueWorth = 0.3
+
+// A concept is one word of a query, with the terms that can stand for it.
+type concept []meaning
+
+type meaning struct {
+	*term
+	// worth is what a match in a name scores.
+	worth float32
+	// sure is how far a match explains the tool's word.
+	sure float32
+}
+
+// parse returns a query's concepts, and the intent of its leading verb if it has one.
+func (x *Index) parse(query string) (concepts []concept, want intent) {
+	l := lang()
+	var all []string
+	for word := range words(query) {
+		if all = append(all, word); len(all) == maxWords {
+			break
+		}
+	}
+	var previous, previousWord string
+	for i, word := range all {
+		if l.filler[word] {
+			if i > 0 && all[i-1] == previousWord {
+				// "pay out" is also spelt "payout".
+				concepts = append(concepts, x.mean(nil, stem(previousWord+word), 1))
+			}
+			continue
+		}
+		leads := want == 0 && previous == ""
+		if leads {
+			want = l.verbs[word]
+			if word == "add" && slices.Contains(all, "to") {
+				want |= updates // adding a label to a node changes the node
+			}
+			// A verb of the API's own, as in "star a repository".
+			if want == 0 && i+1 < len(all) && l.objects[all[i+1]] {
+				want = creates | updates | acts
+			}
+		}
+		if l.general[word] && previous == "" && (i == 0 || !l.objects[all[i-1]]) || l.vague[word] {
+			c := x.mean(nil, stem(word), 1)
+			for i := range c {
+				c[i].worth = vagueWorth
+			}
+			if word == "find" {
+				c = x.mean(c, "search", synonymWeight)
+			}
+			concepts = append(concepts, c)
+			continue
+		}
+		if plural(word) && want == looks {
+			want = lists
+		}
+		for _, s := range x.spell(word) {
+			c := x.concept(s)
+			if previous != "" {
+				// "config map" is also spelt "configmap".
+				c = x.mean(c, stem(previousWord+word), 1)
+				concepts = append(concepts, x.mean(nil, pair(previous, s), pairWeight))
+			}
+			concepts = append(concepts, c)
+			previous, previousWord = s, word
+		}
+	}
+	return concepts, want
+}
+
+// spell returns the stem of a word, or the stems of what it is an acronym for.
+func (x *Index) spell(word string) []string {
+	s := stem(word)
+	if _, known := slices.BinarySearch(x.vocabulary, s); !known && lang().related[s] == nil {
+		for _, initials := range []string{strings.TrimSuffix(word, "s"), word} {
+			if stems := x.acronyms[initials]; stems != nil {
+				return stems
+			}
+		}
+	}
+	return []string{s}
+}
+
+func (x *Index) concept(s string) concept {
+	c := x.mean(nil, s, 1)
+	own := len(c)
+	for _, r := range lang().related[s] {
+		c = x.mean(c, r.stem, r.weight)
+	}
+	for _, cognate := range x.cognates(s) {
+		c = x.mean(c, cognate, cognateWeight)
+	}
+	// A rare stand-in is no better evidence than the word itself.
+	for i := own; own > 0 && i < len(c); i++ {
+		c[i].worth = min(c[i].worth, c[i].sure*c[0].worth)
+	}
+	return c
+}
+
+// cognates returns the stems that differ from s only in a short ending, which
+// the stemmer leaves on many related words: "subscrib" and "subscript".
+func (x *Index) cognates(s string) (found []string) {
+	const root, ending = 5, 3
+	if len(s) < root {
+		return nil
+	}
+	start, _ := slices.BinarySearch(x.vocabulary, s[:root])
+	for _, other := range x.vocabulary[start:] {
+		shared := 0
+		for shared < min(len(s), len(other)) && s[shared] == other[shared] {
+			shared++
+		}
+		if shared < root {
+			break
+		}
+		if other != s && min(len(s), len(other))-shared <= 1 && max(len(s), len(other))-shared <= ending {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// mean adds a meaning to c, if any tool has the term.
+func (x *Index) mean(c concept, key string, weight float32) concept {
+	if t := x.terms[key]; t != nil {
+		c = append(c, meaning{t, weight * t.rarity, weight})
+	}
+	return c
+}
