@@ -22,7 +22,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/lockstep/lockstep/internal/credential"
+	"github.com/lockstep/lockstep/internal/surface"
 	"github.com/lockstep/lockstep/internal/target"
 )
 
@@ -182,7 +182,7 @@ func (b *bridge) serve(ctx context.Context, m *message) {
 	answer, f := b.relay(ctx, m)
 	switch {
 	case m.id == nil && f != nil && ctx.Err() == nil:
-		b.log.Printf("%.64q was not delivered: %q", m.method, credential.Redact(f.message, b.Target.Credential.Secrets()))
+		b.log.Printf("%.64q was not delivered: %q", m.method, b.Target.Credential.Secrets().Text(f.message))
 	case m.id == nil:
 	case f != nil:
 		b.write(ctx, f.answer().with("id", m.id))
@@ -199,7 +199,11 @@ func (b *bridge) relay(ctx context.Context, m *message) (object, *failure) {
 		return nil, f
 	}
 	answer, f := b.exchange(ctx, m, p.mayWrite)
-	if result := answer.get("result"); result != nil && p.rewrite != nil {
+	result := answer.get("result")
+	if bytes.Contains(result, []byte(surface.HeaderIfReadOnly)) && failed(asObject(result)) {
+		b.known.Store(nil) // the server says that the list is out of date
+	}
+	if result != nil && p.rewrite != nil {
 		var rewritten object
 		if rewritten, f = p.rewrite(asObject(result)); rewritten != nil {
 			answer = answer.with("result", rewritten.encode())
@@ -211,15 +215,15 @@ func (b *bridge) relay(ctx context.Context, m *message) (object, *failure) {
 // write puts one message on the output, with no token in it, unless ctx has ended.
 func (b *bridge) write(ctx context.Context, o object) {
 	all := b.Target.Credential.Secrets()
-	distinctive := credential.Distinctive(all)
+	distinctive := all.Distinctive()
 	o = slices.Clone(o)
 	for i, m := range o {
 		switch {
 		case m.name == "id":
 		case len(distinctive) < len(all) && reportsError(m):
-			o[i].value = credential.RedactJSON(m.value, all)
+			o[i].value = all.JSON(m.value)
 		default:
-			o[i].value = credential.RedactJSON(m.value, distinctive)
+			o[i].value = distinctive.JSON(m.value)
 		}
 	}
 	line := append(o.encode(), '\n')

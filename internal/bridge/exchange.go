@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lockstep/lockstep/internal/credential"
 	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 const (
@@ -54,6 +54,10 @@ func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (objec
 		return nil, own(codeFailed, fault.From(err))
 	}
 	req.Header = m.header(*b.version.Load())
+	if m.method == methodCallTool && !mayWrite {
+		// The server may have been replaced since it listed the tool.
+		req.Header[surface.HeaderIfReadOnly] = []string{"true"}
+	}
 	limit := b.MaxResultBytes
 	if m.method == methodListTools {
 		limit = max(limit, maxListBytes)
@@ -87,7 +91,7 @@ func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (objec
 	case errors.Is(err, errTooLarge):
 		return nil, lost(mayWrite, fault.ResultTooLarge, "the answer is over the bridge's limit of %d bytes (--max-result-bytes)", limit)
 	}
-	return nil, lost(mayWrite, fault.ServiceUnavailable, "the answer was lost: %s", credential.Redact(err.Error(), b.Target.Credential.Secrets()))
+	return nil, lost(mayWrite, fault.ServiceUnavailable, "the answer was lost: %s", b.Target.Credential.Secrets().Text(err.Error()))
 }
 
 // readRefusal passes on a JSON-RPC error, which from protocol 2026-07-28 comes

@@ -70,9 +70,9 @@ func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential
 	}
 	detail := jsontext.Value(body)
 	if detail.Compact(lenient...) == nil {
-		detail = credential.RedactJSON(detail, secrets)
+		detail = secrets.JSON(detail)
 	} else {
-		detail = quote(credential.Redact(strings.TrimSpace(string(body)), secrets))
+		detail = quote(secrets.Text(strings.TrimSpace(string(body))))
 	}
 	f.data = append(f.data, member{"error", detail})
 	stated := asObject(detail)
@@ -82,7 +82,7 @@ func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential
 	if status == http.StatusUnauthorized {
 		f.message += "; " + source.Advice()
 		if challenge := strings.Join(resp.Header.Values("WWW-Authenticate"), ", "); challenge != "" {
-			f.data = append(f.data, member{"www_authenticate", quote(credential.Redact(challenge, secrets))})
+			f.data = append(f.data, member{"www_authenticate", quote(secrets.Text(challenge))})
 		}
 	}
 	// A gateway's 5xx, or a redirect to a result, can follow a write that ran.

@@ -121,13 +121,14 @@ func (s *scope) bindIndirect(params object, bound string) (object, rewrite, *fai
 
 // dropsKey reports whether fields keeps parts of the listed entries, but not their key.
 func (s *scope) dropsKey(fields jsontext.Value) bool {
-	within := false
+	// The paths of a wrapped array may start inside its wrapper.
+	wrapped, within := s.List == "result", false
 	for _, field := range elements(fields) {
 		path := text(field)
-		if path == s.List || path == s.List+"."+s.Key {
+		if path == s.List || path == s.List+"."+s.Key || wrapped && path == s.Key {
 			return false
 		}
-		within = within || strings.HasPrefix(path, s.List+".")
+		within = within || wrapped || strings.HasPrefix(path, s.List+".")
 	}
 	return within
 }
@@ -140,6 +141,9 @@ func (s *scope) narrowResult(bound string, dropKey bool) rewrite {
 func (s *scope) narrow(listing object, bound string, dropKey bool) (object, *failure) {
 	if s.List == "" || s.Key == "" {
 		return nil, refuse("the listing is withheld: the server does not publish where its values are")
+	}
+	if listing.get("unchecked_result") != nil {
+		return nil, refuse("the listing is withheld: it does not have the shape that the server publishes")
 	}
 	if absent(listing.get(s.List)) {
 		return listing, nil

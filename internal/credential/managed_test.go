@@ -128,7 +128,7 @@ func TestRefusalEvictsOnlyTheCurrentToken(t *testing.T) {
 	i.expectNth(t, s, 2)
 	s.Refused(first)
 	i.expectNth(t, s, 2)
-	if got := Redact(first, s.Secrets()); got != redacted {
+	if got := s.Secrets().Text(first); got != "[redacted]" {
 		t.Errorf("an earlier token reads %q", got)
 	}
 }

@@ -121,7 +121,7 @@ func (x *exchanger) fetch(ctx context.Context) (Token, error) {
 func (x *exchanger) failure(err error, own Token) *fault.Error {
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
 	if !ok {
-		return fault.New(fault.ServiceUnavailable, "no token from the token endpoint: %s", Redact(err.Error(), x.credential.Secrets()))
+		return fault.New(fault.ServiceUnavailable, "no token from the token endpoint: %s", x.credential.Secrets().Text(err.Error()))
 	}
 	status := refusal.Response.StatusCode
 	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
@@ -129,7 +129,7 @@ func (x *exchanger) failure(err error, own Token) *fault.Error {
 	}
 	x.credential.Refused(own.Value)
 	return fault.New(fault.Unauthorized, "the token endpoint refused the credential (status %d, error %.64q); %s",
-		status, Redact(refusal.ErrorCode, x.credential.Secrets()), x.credential.Advice())
+		status, x.credential.Secrets().Text(refusal.ErrorCode), x.credential.Advice())
 }
 
 // until returns t with its life ending no later than expiry, if that is set.

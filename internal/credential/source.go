@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/redact"
 )
 
 // remembered bounds the past tokens that a Source keeps for redaction.
@@ -44,14 +45,16 @@ type Source struct {
 	flight  singleflight.Group
 	mu      sync.Mutex
 	current Token
-	secrets []string
+	// past lists the tokens handed out, and secrets is their set.
+	past    []string
+	secrets redact.Set
 }
 
 // Anonymous returns a source of no token. See [Source.Advice] for advice.
 func Anonymous(advice string) *Source { return &Source{advice: advice} }
 
 func fixed(value, advice string) *Source {
-	return &Source{current: Token{Value: value}, secrets: []string{value}, advice: advice}
+	return &Source{current: Token{Value: value}, secrets: redact.New([]string{value}), advice: advice}
 }
 
 // Token returns the current token, fetching one if that is due. Concurrent
@@ -106,8 +109,9 @@ func (s *Source) refresh(ctx context.Context) (Token, error) {
 		return Token{}, err
 	}
 	s.current = t
-	if !slices.Contains(s.secrets, t.Value) {
-		s.secrets = append(s.secrets[max(0, len(s.secrets)-remembered+1):], t.Value)
+	if !slices.Contains(s.past, t.Value) {
+		s.past = append(s.past[max(0, len(s.past)-remembered+1):], t.Value)
+		s.secrets = redact.New(s.past)
 	}
 	return t, nil
 }
@@ -130,9 +134,9 @@ func (s *Source) Refused(value string) {
 // Advice tells a person how to replace a token that a server has refused.
 func (s *Source) Advice() string { return s.advice }
 
-// Secrets returns the tokens handed out so far. The caller must not change it.
-func (s *Source) Secrets() []string {
+// Secrets returns the tokens handed out so far.
+func (s *Source) Secrets() redact.Set {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clip(s.secrets)
+	return s.secrets
 }

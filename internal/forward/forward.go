@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"github.com/lockstep/lockstep/internal/call"
 	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/limits"
+	"github.com/lockstep/lockstep/internal/redact"
 )
 
 // DefaultTimeout ends a hung exchange unless Config says otherwise.
@@ -124,7 +126,7 @@ func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.H
 			PreventReplay(r)
 		}
 		resp, err := u.transport.RoundTrip(r)
-		secrets := redactor{u.secrets, own}
+		secrets := redact.New(slices.Concat(u.secrets, own))
 		if err == nil {
 			defer resp.Body.Close()
 			if resp.StatusCode == http.StatusUnauthorized && u.cfg.Credentials != nil {
@@ -137,7 +139,7 @@ func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.H
 		}
 		failure := explain(caller, ctx, connected.Load())
 		if failure.Code != fault.Cancelled && !errors.Is(err, errCallerGone) {
-			failure.Cause = errors.New(secrets.text(err.Error()))
+			failure.Cause = errors.New(secrets.Text(err.Error()))
 		}
 		return failure
 	}

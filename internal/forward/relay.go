@@ -1,16 +1,15 @@
 package forward
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/binding"
-	"github.com/lockstep/lockstep/internal/jsonval"
+	"github.com/lockstep/lockstep/internal/redact"
 )
 
 // maxErrorBody bounds an error response, which is held whole to be redacted.
@@ -22,19 +21,19 @@ var errCallerGone = errors.New("the answer could not be passed on")
 var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // relay passes a response on.
-func relay(w http.ResponseWriter, resp *http.Response, secrets redactor, stream bool) error {
+func relay(w http.ResponseWriter, resp *http.Response, secrets redact.Set, stream bool) error {
 	if resp.StatusCode < http.StatusOK {
 		return fmt.Errorf("the upstream switched protocols with status %d", resp.StatusCode)
 	}
 	var body io.Reader = resp.Body
-	if resp.StatusCode >= http.StatusMultipleChoices && !secrets.empty() {
+	if resp.StatusCode >= http.StatusMultipleChoices && len(secrets) > 0 {
 		whole, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody+1))
 		if err != nil {
 			return err
 		} else if len(whole) > maxErrorBody {
 			return fmt.Errorf("the body of status %d is over %d bytes", resp.StatusCode, maxErrorBody)
 		}
-		body = strings.NewReader(secrets.text(string(whole)))
+		body = bytes.NewReader(secrets.Body(whole))
 		delete(resp.Header, "Content-Length")
 	}
 	header := w.Header()
@@ -44,7 +43,7 @@ func relay(w http.ResponseWriter, resp *http.Response, secrets redactor, stream 
 		}
 		// A Link or Location may repeat a key that was sent in the query.
 		for i := range values {
-			values[i] = secrets.text(values[i])
+			values[i] = secrets.Text(values[i])
 		}
 		header[name] = values
 	}
@@ -90,31 +89,3 @@ func passes(name string, header http.Header) bool {
 	}
 	return !strings.HasPrefix(name, "Access-Control-")
 }
-
-// A redactor holds the server's secrets and the actor's.
-type redactor [2][]string
-
-func (r redactor) empty() bool { return len(r[0])+len(r[1]) == 0 }
-
-// text hides each secret, also as a URL or a JSON string would spell it.
-func (r redactor) text(text string) string {
-	for _, secrets := range r {
-		for _, secret := range secrets {
-			if secret == "" || len(text) < len(secret) {
-				continue
-			}
-			text = strings.ReplaceAll(text, secret, redacted)
-			if !strings.ContainsAny(text, `%\+`) {
-				continue
-			}
-			quoted := jsonval.AppendString(nil, secret)
-			inJSON := string(quoted[1 : len(quoted)-1])
-			for _, spelling := range [...]string{url.QueryEscape(secret), binding.QueryEscape(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`)} {
-				text = strings.ReplaceAll(text, spelling, redacted)
-			}
-		}
-	}
-	return text
-}
-
-const redacted = "[redacted]"

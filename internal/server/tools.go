@@ -34,6 +34,9 @@ func (s *Server) newTool(t *surface.Tool) *tool {
 
 // execute runs a tool call for MCP, under the limits.
 func (s *Server) execute(ctx context.Context, c mcp.Call) *result.Result {
+	if !c.Tool.ReadOnly && c.Request != nil && c.Request.Header[surface.HeaderIfReadOnly] != nil {
+		return result.Refusal(fault.New(fault.PreconditionFailed, "%s may write, and the call has %s; list the tools again", c.Tool.Name, surface.HeaderIfReadOnly))
+	}
 	r, err := limits.Run(ctx, s.slots, !c.Tool.ReadOnly, func(ctx context.Context) *result.Result {
 		return s.runTool(ctx, &c, false)
 	})

@@ -64,6 +64,10 @@ const (
 	MetaToolMode = "lockstep/toolMode"
 )
 
+// HeaderIfReadOnly, on a request to /mcp, has the server refuse a tool that may
+// write. A bridge sends it with each call that it takes to be a read.
+const HeaderIfReadOnly = "Lockstep-If-Read-Only"
+
 // A SecurityScheme says where the API's own credential goes in a request.
 type SecurityScheme struct {
 	// Type is "apiKey", "http", "oauth2", "openIdConnect" or "mutualTLS".

@@ -107,7 +107,7 @@ func (t *Target) Send(req *http.Request, token credential.Token) (*http.Response
 	resp, err := t.transport.RoundTrip(req)
 	if err != nil {
 		// net/http quotes a malformed answer, which may reflect the token.
-		if text := credential.Redact(err.Error(), t.Credential.Secrets()); text != err.Error() {
+		if text := t.Credential.Secrets().Text(err.Error()); text != err.Error() {
 			err = errors.New(text)
 		}
 		return nil, err
@@ -130,7 +130,7 @@ func (t *Target) discover(ctx context.Context) error {
 	}
 	resp, err := t.transport.RoundTrip(req)
 	if err != nil {
-		return fault.New(fault.ServiceUnavailable, "cannot reach %s: %s", t.Root, credential.Redact(err.Error(), t.Credential.Secrets()))
+		return fault.New(fault.ServiceUnavailable, "cannot reach %s: %s", t.Root, t.Credential.Secrets().Text(err.Error()))
 	}
 	resp.Body.Close()
 	switch spoken := resp.Header.Values(contractHeader); {
@@ -138,7 +138,7 @@ func (t *Target) discover(ctx context.Context) error {
 		return fault.New(fault.ContractMismatch, "%s names no HTTP contract (status %d), and the target needs %q", t.Root, resp.StatusCode, t.contract)
 	case len(spoken) > 1 || spoken[0] != t.contract:
 		return fault.New(fault.ContractMismatch, "%s speaks the HTTP contract %.64s, and the target needs %q",
-			t.Root, credential.Redact(fmt.Sprintf("%q", spoken), t.Credential.Secrets()), t.contract)
+			t.Root, t.Credential.Secrets().Text(fmt.Sprintf("%q", spoken)), t.contract)
 	}
 	return nil
 }

@@ -1,8 +1,8 @@
-package credential
+package redact
 
 import "testing"
 
-func TestRedactJSON(t *testing.T) {
+func TestBody(t *testing.T) {
 	secrets := []string{"planted-token", "planted-token-2", `a/b+c="long"`, "bad", "12345678"}
 	for data, want := range map[string]string{
 		`{"a": "is planted-token.", "n": 1.0}`:      `{"a": "is [redacted].", "n": 1.0}`,
@@ -12,10 +12,11 @@ func TestRedactJSON(t *testing.T) {
 		`"{\"text\":\"a\\/b+c=\\\"long\\\"\"}"`:     `"{\"text\":\"[redacted]\"}"`,
 		`"?t=a%2Fb%2Bc%3D%22long%22"`:               `"?t=[redacted]"`,
 		`{"code":"bad_request","t":"bad bad, bad"}`: `{"code":"bad_request","t":"[redacted] [redacted], [redacted]"}`,
+		`<p>planted-token "bad`:                     `<p>[redacted] "[redacted]`,
 		`[12345678,"\\"]`:                           `[12345678,"\\"]`,
 	} {
-		if got := string(RedactJSON([]byte(data), secrets)); got != want {
-			t.Errorf("RedactJSON(%s) = %s, want %s", data, got, want)
+		if got := string(New(secrets).Body([]byte(data))); got != want {
+			t.Errorf("Body(%s) = %s, want %s", data, got, want)
 		}
 	}
 }
