@@ -991,7 +991,7 @@ components:
       description: &queryName >-
         Without `query`, the stored query to run. With it, the declaration to run, needed only if the
         source has several.
-      schema: {type: string}
+      schema: {type: string, minLength: 1}
     CommitID:
       name: commit_id
       in: path
@@ -1337,9 +1337,9 @@ components:
       properties:
         query_name: {type: string}
         target: {$ref: "#/components/schemas/ReadTarget"}
-        graph_commit_id: {type: string, description: The commit that was read. Absent for a branch statement.}
+        graph_commit_id: &readCommit {type: string, description: The commit that was read. Absent for a branch statement.}
         columns: {type: array, items: {type: string}}
-        rows:
+        rows: &rows
           type: array
           description: Each row is keyed by column.
           items: {$ref: "#/components/schemas/Record"}
@@ -1383,9 +1383,25 @@ components:
       type: string
       enum: [created, deleted, merged, published, dropped]
     Invoked:
-      oneOf:
-        - $ref: "#/components/schemas/Read"
-        - $ref: "#/components/schemas/Change"
+      # One object in place of a oneOf, so that its Go type and the tools' output schemas are typed.
+      type: object
+      description: A read has `rows`, and a mutation has `commit`.
+      required: [query_name]
+      properties:
+        query_name: {type: string}
+        target: {$ref: "#/components/schemas/ReadTarget"}
+        graph_commit_id: *readCommit
+        columns: {type: array, items: {type: string}}
+        rows: *rows
+        row_count: {type: integer}
+        branch: {type: string}
+        affected_nodes: {type: integer}
+        affected_edges: {type: integer}
+        commit: *newCommit
+        actor_id: {type: string}
+      if: {required: [rows]}
+      then: {$ref: "#/components/schemas/Read"}
+      else: {$ref: "#/components/schemas/Change"}
     Loaded:
       type: object
       required: [branch, branch_created, mode, nodes, edges, total_entities, commit]

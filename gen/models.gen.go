@@ -447,33 +447,39 @@ type InvokeInput struct {
 	ExpectMutation *bool `json:"expect_mutation,omitempty"`
 }
 
-// Invoked is a model of the API.
-type Invoked struct{ union api.Union }
+// Invoked A read has `rows`, and a mutation has `commit`.
+type Invoked struct {
+	QueryName string      `json:"query_name"`
+	Target    *ReadTarget `json:"target,omitempty"`
 
-// AsRead reads the value as a Read.
-func (u Invoked) AsRead() (v Read, err error) {
-	err = u.union.As(&v)
-	return v, err
+	// GraphCommitId The commit that was read. Absent for a branch statement.
+	GraphCommitId *string   `json:"graph_commit_id,omitempty"`
+	Columns       *[]string `json:"columns,omitempty"`
+
+	// Rows Each row is keyed by column.
+	Rows          *[]Record `json:"rows,omitempty"`
+	RowCount      *int      `json:"row_count,omitempty"`
+	Branch        *string   `json:"branch,omitempty"`
+	AffectedNodes *int      `json:"affected_nodes,omitempty"`
+	AffectedEdges *int      `json:"affected_edges,omitempty"`
+
+	// Commit Null when no commit was written.
+	Commit  nullable.Nullable[Commit] `json:"commit,omitempty"`
+	ActorId *string                   `json:"actor_id,omitempty"`
+
+	// AdditionalProperties holds the members that have no field.
+	AdditionalProperties map[string]any `json:",embed"`
 }
 
-// FromRead makes v the value.
-func (u *Invoked) FromRead(v Read) error {
-	return u.union.Set(v)
+func (m Invoked) MarshalJSON() ([]byte, error) {
+	type fields Invoked
+	return api.MarshalModel((*fields)(&m))
 }
 
-// AsChange reads the value as a Change.
-func (u Invoked) AsChange() (v Change, err error) {
-	err = u.union.As(&v)
-	return v, err
+func (m *Invoked) UnmarshalJSON(text []byte) error {
+	type fields Invoked
+	return api.UnmarshalModel(text, (*fields)(m))
 }
-
-// FromChange makes v the value.
-func (u *Invoked) FromChange(v Change) error {
-	return u.union.Set(v)
-}
-
-func (u Invoked) MarshalJSON() ([]byte, error)     { return u.union.MarshalJSON() }
-func (u *Invoked) UnmarshalJSON(text []byte) error { return u.union.UnmarshalJSON(text) }
 
 // KeyConflict is a model of the API.
 type KeyConflict struct {

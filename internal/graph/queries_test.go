@@ -66,6 +66,7 @@ func TestStoredQueries(t *testing.T) {
 		{"name":"legs"},{"name":"raze"},{"name":"resize"},{"name":"sketch"},{"name":"wet"}]}`)
 	resize := args{"s": "alp", "n": 1}
 	c.post("/queries/ends", nil).is(200, `{"row_count":1}`)
+	c.post("/queries/beds", args{"params": args{"s": "nope"}}).is(200, `{"rows":[],"row_count":0,"commit":"<absent>"}`)
 	c.post("/queries/nope", nil).refused(404, "not_found", "")
 	c.post("/queries/ends", args{"expect_mutation": true}).refused(400, "bad_request", "read")
 	c.post("/queries/resize", args{"params": resize, "expect_mutation": false}).refused(400, "bad_request", "mutation")

@@ -38,19 +38,16 @@ func (s *Service) InvokeQuery(ctx context.Context, req gen.InvokeQueryRequestObj
 	if err != nil {
 		return nil, err
 	}
-	var invoked gen.Invoked
 	if call.query.Mutation {
-		change, err := call.graph.write(ctx, call.request, call.pick)
-		if err == nil {
-			err = invoked.FromChange(change)
-		}
-		return gen.InvokeQuery200JSONResponse(invoked), err
+		c, err := call.graph.write(ctx, call.request, call.pick)
+		return gen.InvokeQuery200JSONResponse{
+			QueryName: c.QueryName, Branch: &c.Branch, AffectedNodes: &c.AffectedNodes, AffectedEdges: &c.AffectedEdges, Commit: c.Commit, ActorId: c.ActorId,
+		}, err
 	}
-	read, err := call.graph.read(ctx, call.request, call.pick)
-	if err == nil {
-		err = invoked.FromRead(read)
-	}
-	return gen.InvokeQuery200JSONResponse(invoked), err
+	r, err := call.graph.read(ctx, call.request, call.pick)
+	return gen.InvokeQuery200JSONResponse{
+		QueryName: r.QueryName, Target: &r.Target, GraphCommitId: r.GraphCommitId, Columns: &r.Columns, Rows: &r.Rows, RowCount: &r.RowCount,
+	}, err
 }
 
 // InvokeQueryIf runs a stored mutation if its branch has not moved.
