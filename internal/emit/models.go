@@ -19,8 +19,8 @@ const maxModels = 200_000
 type model struct {
 	name   string
 	schema *openapi3.Schema
-	Doc  string
-	Enum []constant
+	Doc    string
+	Enum   []constant
 
 	Discriminator string
 	Tags          []variantTag

@@ -1,9 +1,9 @@
 package emit
 
 import (
+	"maps"
 	"slices"
 	"strconv"
-
 
 	"github.com/lockstep/lockstep/internal/document"
 )
@@ -143,8 +143,8 @@ func (g *generator) named(hint string, u use) *model {
 		m.schema.Extensions[extGoType] = "any"
 		return m
 	}
-	u.inline.Extensions[extGoName] = m.name
+	maps.Copy(m.schema.Extensions, u.inline.Extensions)
+	u.inline.Extensions = m.schema.Extensions
 	m.schema = u.inline
 	return m
 }
-
