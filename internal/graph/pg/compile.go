@@ -24,7 +24,7 @@ const maxProperties = 1000
 func Parse(source string) (*Schema, error) {
 	tree, err := parser.ParseString("", strings.TrimPrefix(source, "\uFEFF"))
 	if err != nil {
-		return nil, Diagnose(err)
+		return nil, syntaxProblem(err)
 	}
 	words := make([]string, len(tree.Tokens))
 	for i, token := range tree.Tokens {

@@ -1,6 +1,11 @@
 package pg
 
 import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 )
@@ -119,4 +124,36 @@ func (n *note) Parse(lex *lexer.PeekingLexer) error {
 	}
 	_, err := noteArguments.ParseFromLexer(lex, participle.AllowTrailing(true))
 	return err
+}
+
+const aTypeName = "a type name, which starts with a capital"
+
+// expectations words the parts of the grammar that an error may name.
+var expectations = map[string]string{
+	"": "node, edge or interface", "InterfaceDecl": aTypeName, "NodeDecl": aTypeName, "EdgeDecl": aTypeName, "TypeName": aTypeName,
+	"Identifier": "a property name", "RangeDecl": "a property name", "CheckDecl": "a property name", "Bounds": "bounds such as 0..9",
+	"<string>": "a string", "<ident>": "a name",
+}
+
+// syntaxProblem rewords the parser's error, which quotes the rest of a rule.
+func syntaxProblem(err error) *Diagnostic {
+	d := Diagnose(err)
+	if text, ok := strings.CutPrefix(d.Message, "lexer: invalid input text "); ok {
+		if d.Message = "unexpected " + text; strings.HasPrefix(text, `"/*`) || strings.HasPrefix(text, `"\"`) {
+			d.Message += "; is a string or a comment left open?"
+		}
+	}
+	if e, ok := errors.AsType[*participle.UnexpectedTokenError](err); ok {
+		found := strconv.Quote(e.Unexpected.Value)
+		_, rest, _ := strings.Cut(d.Message, strconv.Quote(e.Unexpected.String())+" (expected ")
+		next, _, _ := strings.Cut(strings.TrimSuffix(rest, ")"), " ")
+		if e.Unexpected.EOF() {
+			found = "end of the schema"
+		}
+		if strings.HasPrefix(next, "(") {
+			next = "a value"
+		}
+		d.Message = "unexpected " + found + "; expected " + cmp.Or(expectations[next], next)
+	}
+	return d
 }

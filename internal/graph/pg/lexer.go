@@ -3,6 +3,7 @@ package pg
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
@@ -51,7 +52,7 @@ func (d *Diagnostic) Error() string { return fmt.Sprintf("%d:%d: %s", d.Line, d.
 // Diagnose returns the place and message of a parser's error.
 func Diagnose(err error) *Diagnostic {
 	if e, ok := errors.AsType[participle.Error](err); ok {
-		return &Diagnostic{max(e.Position().Line, 1), max(e.Position().Column, 1), e.Message()}
+		return &Diagnostic{max(e.Position().Line, 1), max(e.Position().Column, 1), strings.TrimPrefix(e.Message(), "failed to capture: ")}
 	}
 	return &Diagnostic{1, 1, err.Error()}
 }

@@ -15,14 +15,15 @@ import (
 // batchSize is how many entities are in memory at once.
 const batchSize = 1024
 
-// Put inserts entities or replaces them whole. It sets the ID of each from its
-// key; without a key, an empty ID is generated.
+// Put inserts entities or replaces them whole. An id comes from the key; without
+// a key, an empty ID is generated.
 func (tx *Tx) Put(t *pg.EntityType, entities ...Entity) error {
-	for i := range entities {
-		if err := tx.store(t, entities[i:i+1], true); err != nil {
+	for _, e := range entities {
+		alone := []Entity{e}
+		if err := tx.store(t, alone, true); err != nil {
 			return err
 		}
-		tx.count(t, entities[i].ID)
+		tx.count(t, alone[0].ID)
 	}
 	return nil
 }
@@ -37,7 +38,8 @@ const (
 	Overwrite Mode = "overwrite" // the type's other entities go too
 )
 
-// Load is Put in bulk, for entities whose ids are distinct.
+// Load is Put in bulk, for entities whose ids are distinct. It leaves them as
+// they are stored, with their ids.
 func (tx *Tx) Load(t *pg.EntityType, mode Mode, entities []Entity) error {
 	tx.affected[t.Kind] += len(entities)
 	if mode == Overwrite && tx.next.Count(t) > 0 {
@@ -57,11 +59,8 @@ func (tx *Tx) store(t *pg.EntityType, entities []Entity, replace bool) error {
 			if generated := identify(t, e); !generated && !wasEmpty {
 				mayExist = append(mayExist, e.ID)
 			}
-			for _, p := range t.Properties {
-				var err error
-				if e.Values[p.Index], err = tx.admit(t, e.ID, p, e.Values[p.Index]); err != nil {
-					return err
-				}
+			if err := tx.admitAll(t, e); err != nil {
+				return err
 			}
 		}
 		existing, err := tx.next.view.lookup(tx.c, t, mayExist)
@@ -96,6 +95,20 @@ func identify(t *pg.EntityType, e *Entity) bool {
 func keyConflict(t *pg.EntityType, id string) error {
 	return api.Errorf(api.Conflict, "%s %q exists already; load with mode merge to replace it", t.Name, id).
 		With("key_conflict", map[string]string{"entity_kind": string(t.Kind), "type_name": t.Name, "entity_id": id})
+}
+
+func (tx *Tx) admitAll(t *pg.EntityType, e *Entity) error {
+	for i, p := range t.Properties {
+		v, err := tx.admit(t, e.ID, p, e.Values[i])
+		if err != nil {
+			return err
+		}
+		if p.Type.Scalar == pg.Blob && v != nil {
+			e.Values = slices.Clone(e.Values) // the caller's still hold the content
+			e.Values[i] = v
+		}
+	}
+	return nil
 }
 
 // admit returns the form in which a value from outside is stored.

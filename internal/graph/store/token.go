@@ -11,8 +11,6 @@ import (
 
 const signatureSize = 16
 
-var tokenEncoding = base64.RawURLEncoding.Strict()
-
 // A Page is a request's limit and page token. A token works only with the
 // arguments that made it, so whoever may read what the request names may read
 // the page.
@@ -58,13 +56,15 @@ func (g *Graph) sign(p purpose, payload []byte) []byte {
 
 func (g *Graph) seal(p purpose, b bookmark) (string, error) {
 	payload, err := json.Marshal(b)
-	return tokenEncoding.EncodeToString(append(g.sign(p, payload), payload...)), err
+	return base64.RawURLEncoding.EncodeToString(append(g.sign(p, payload), payload...)), err
 }
 
 // unseal reads a token; argument is its name in the request.
 func (g *Graph) unseal(p purpose, argument, token string) (b bookmark, err error) {
-	raw, err := tokenEncoding.DecodeString(token)
-	if err != nil || len(raw) < signatureSize || !hmac.Equal(raw[:signatureSize], g.sign(p, raw[signatureSize:])) {
+	raw, err := base64.RawURLEncoding.DecodeString(token)
+	// Decoding forgives line breaks and stray bits, so several texts give one raw.
+	exact := err == nil && base64.RawURLEncoding.EncodeToString(raw) == token
+	if !exact || len(raw) < signatureSize || !hmac.Equal(raw[:signatureSize], g.sign(p, raw[signatureSize:])) {
 		return b, refuse("%s is not from this request: send it unchanged, to the same graph and route, with the same branch and filters", argument)
 	}
 	err = json.Unmarshal(raw[signatureSize:], &b)

@@ -42,8 +42,13 @@ func FromJSON(t pg.Type, raw jsontext.Value) (Value, error) {
 			return nil, errors.New("the string is not valid Unicode")
 		}
 		return FromText(t, string(text))
-	case kind == '0' && (t.Numeric() || t.Scalar == pg.Date || t.Scalar == pg.DateTime):
+	case kind == '0' && t.Numeric():
 		return FromText(t, string(raw))
+	case kind == '0' && (t.Scalar == pg.Date || t.Scalar == pg.DateTime):
+		v, _ := integer(string(raw))
+		if n, ok := v.(int64); ok && writable(t.Scalar, n) {
+			return n, nil
+		}
 	case (kind == 't' || kind == 'f') && t.Scalar == pg.Bool:
 		return Bool(kind == 't'), nil
 	}
@@ -171,30 +176,25 @@ func float(s pg.Scalar, text string) (Value, bool) {
 	return f, err == nil
 }
 
-// moment reads a Date or a DateTime. An instant given for a Date is its day in UTC.
+// moment reads a Date or a DateTime. An instant given for a Date is its day in
+// UTC. Bare digits are refused: they may be a year or a spreadsheet's day number.
 func moment(s pg.Scalar, text string) (Value, bool) {
-	perDay := int64(1)
-	if s == pg.DateTime {
-		perDay = msPerDay
+	if s == pg.Date && len(text) == len(time.DateOnly) {
+		text += "T00:00:00Z"
 	}
-	var n int64
-	if v, ok := integer(text); ok {
-		if n, ok = v.(int64); !ok {
-			return nil, false
-		}
-	} else {
-		if s == pg.Date && len(text) == len(time.DateOnly) {
-			text += "T00:00:00Z"
-		}
-		at, err := instant(text)
-		if err != nil {
-			return nil, false
-		}
-		if n = at.UnixMilli(); s == pg.Date {
-			n = at.Truncate(24*time.Hour).UnixMilli() / msPerDay
-		}
+	at, err := instant(text)
+	n := at.UnixMilli()
+	if s == pg.Date {
+		n = at.Truncate(24*time.Hour).UnixMilli() / msPerDay
 	}
-	return n, n >= firstDay*perDay && n < (lastDay+1)*perDay
+	return n, err == nil && writable(s, n)
+}
+
+func writable(s pg.Scalar, n int64) bool {
+	if s == pg.Date {
+		return n >= firstDay && n <= lastDay
+	}
+	return n >= firstDay*msPerDay && n < (lastDay+1)*msPerDay
 }
 
 // instant reads RFC 3339 with the parts that package time leaves out: lower

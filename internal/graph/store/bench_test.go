@@ -1,0 +1,191 @@
+package store_test
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/graph/gq"
+	"github.com/lockstep/lockstep/internal/graph/load"
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/store"
+)
+
+const (
+	benchSchema = `
+node Hut { slug: String @key  name: String  beds: I64 }
+edge Trail: Hut -> Hut { km: F64 }`
+	benchQueries = `
+query one($s: String) { match { $h: Hut { slug: $s } } return { $h.name, $h.beds } }
+query hops($s: String) { match { $a: Hut { slug: $s } $a trail $b $b trail $c } return { $c.name } }
+query resize($s: String, $n: I64) { update Hut set { beds: $n } where slug = $s }`
+	// linesPerLoad keeps a load just under the 32 MiB that a request may carry.
+	linesPerLoad = 400_000
+)
+
+// BenchmarkGraph builds a graph of each size in GRAPH_BENCH_NODES, with three
+// edges a node, and measures it fresh and after GRAPH_BENCH_COMMITS commits.
+// Reads and writes go through GQ, and writes are durable.
+func BenchmarkGraph(b *testing.B) {
+	commits := need(strconv.Atoi(cmp.Or(os.Getenv("GRAPH_BENCH_COMMITS"), "1000")))
+	for nodes := range strings.SplitSeq(cmp.Or(os.Getenv("GRAPH_BENCH_NODES"), "10000"), ",") {
+		b.Run("nodes="+nodes, func(b *testing.B) {
+			w := newWorkload(b, need(strconv.Atoi(nodes)))
+			entities, spent := w.fill()
+			size := need(os.Stat(w.path)).Size()
+			b.Run("load", func(b *testing.B) {
+				b.ReportMetric(float64(entities)/spent.Seconds(), "entities/s")
+				b.ReportMetric(float64(size)/float64(entities), "file-B/entity")
+				b.ReportMetric(0, "ns/op")
+			})
+			w.branch("old")
+			w.resize("old", 1)
+			b.Run("commits=0", w.measure)
+			w.age(commits)
+			b.Run(fmt.Sprint("commits=", commits), w.measure)
+		})
+	}
+}
+
+func need[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+type workload struct {
+	b       *testing.B
+	path    string
+	graph   *store.Graph
+	queries *gq.Source
+	random  *rand.Rand
+	nodes   int
+	serial  int
+}
+
+func newWorkload(b *testing.B, nodes int) *workload {
+	schema, path := need(pg.Parse(benchSchema)), filepath.Join(b.TempDir(), "bench.db")
+	g := need(store.Open(b.Context(), path, schema, store.Options{Name: "bench"}))
+	b.Cleanup(func() { _ = g.Close() })
+	return &workload{b: b, path: path, graph: g, queries: need(gq.NewCompiler(schema).Parse(benchQueries)), random: rand.New(rand.NewPCG(1, 1)), nodes: nodes}
+}
+
+func slug(n int) string { return "hut-" + strconv.Itoa(n) }
+
+// fill loads the nodes, then edges to random nodes, and returns the time spent loading.
+func (w *workload) fill() (entities int, spent time.Duration) {
+	var data bytes.Buffer
+	for entities < 4*w.nodes {
+		if n := entities - w.nodes; n < 0 {
+			fmt.Fprintf(&data, `{"type":"Hut","data":{"slug":%q,"name":"Hut %d","beds":0}}`+"\n", slug(entities), entities)
+		} else {
+			fmt.Fprintf(&data, `{"edge":"Trail","from":%q,"to":%q,"data":{"km":2.5}}`+"\n", slug(n/3), slug(w.anyNode()))
+		}
+		if entities++; entities%linesPerLoad == 0 || entities == 4*w.nodes {
+			start := time.Now()
+			need(load.NDJSON(w.b.Context(), w.graph, store.WriteOptions{}, store.Append, data.Bytes()))
+			spent += time.Since(start)
+			data.Reset()
+		}
+	}
+	return entities, spent
+}
+
+func (w *workload) anyNode() int { return w.random.IntN(w.nodes) }
+
+func (w *workload) call(query string, params map[string]any) *gq.Call {
+	return need(need(w.queries.Query(query)).Bind(params))
+}
+
+func (w *workload) read(query, branch string, node int) {
+	ctx := w.b.Context()
+	if len(need(w.call(query, map[string]any{"s": slug(node)}).Read(ctx, need(w.graph.Head(ctx, branch)))).Rows) == 0 {
+		panic("no rows")
+	}
+}
+
+// resize gives nodes a value that they have never had, in one commit.
+func (w *workload) resize(branch string, nodes ...int) {
+	w.serial++
+	need(w.graph.Write(w.b.Context(), store.WriteOptions{Branch: branch}, func(tx *store.Tx) error {
+		for _, node := range nodes {
+			if err := w.call("resize", map[string]any{"s": slug(node), "n": w.serial}).Write(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+func (w *workload) branch(name string) string {
+	if w.serial++; name == "" {
+		name = "b" + strconv.Itoa(w.serial)
+	}
+	need(w.graph.CreateBranch(w.b.Context(), name, "", ""))
+	return name
+}
+
+func (w *workload) merge(branch string) {
+	if _, _, err := w.graph.Merge(w.b.Context(), store.MergeOptions{Source: branch}); err != nil {
+		panic(err)
+	}
+}
+
+// age makes commits that all rewrite node 0: half on main, the rest in pairs of
+// a new branch and its merge.
+func (w *workload) age(commits int) {
+	for range commits / 4 {
+		w.resize(store.Main, 0)
+		w.resize(store.Main, 0)
+		branch := w.branch("")
+		w.resize(branch, 0)
+		w.merge(branch)
+	}
+}
+
+func (w *workload) measure(b *testing.B) {
+	run := func(name string, op func()) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				op()
+			}
+		})
+	}
+	run("lookup", func() { w.read("one", store.Main, w.anyNode()) })
+	run("lookup-hot-row", func() { w.read("one", store.Main, 0) })
+	run("lookup-on-branch", func() { w.read("one", "old", w.anyNode()) })
+	run("lookup-hot-row-on-old-branch", func() { w.read("one", "old", 0) })
+	run("two-hops", func() { w.read("hops", store.Main, w.anyNode()) })
+	run("merge-base", func() { need(w.graph.MergeBase(w.b.Context(), "old", store.Main)) })
+	// A fixed number of writes, so that measuring does not age the graph.
+	const writes = 100
+	timed := func(name string, prepare func() func()) {
+		var spent time.Duration
+		for range writes {
+			op := prepare()
+			start := time.Now()
+			op()
+			spent += time.Since(start)
+		}
+		b.Run(name, func(b *testing.B) { b.ReportMetric(float64(spent)/writes, "ns/op") })
+	}
+	timed("write", func() func() { return func() { w.resize(store.Main, w.anyNode()) } })
+	timed("create-branch", func() func() { return func() { w.branch("") } })
+	timed("merge-ten-rows", func() func() {
+		branch, nodes := w.branch(""), make([]int, 10)
+		for i := range nodes {
+			nodes[i] = 2 + w.random.IntN(w.nodes-2)
+		}
+		w.resize(branch, nodes...)
+		w.resize(store.Main, 0)
+		return func() { w.merge(branch) }
+	})
+}

@@ -1,0 +1,214 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/graph/pg"
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+// childDir tells the test binary to be a writer in that directory until killed.
+const childDir = "STORE_TEST_CHILD_DIR"
+
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(childDir); dir != "" {
+		writeForEver(dir)
+	}
+	os.Exit(m.Run())
+}
+
+// writeForEver prints the id of each commit that is acknowledged. Every commit
+// adds a hut and a trail, and numbers the hut "last" with how many there are.
+func writeForEver(dir string) {
+	defer must(Lock(dir)).Close()
+	ctx, schema := context.Background(), must(pg.Parse(hutSchema))
+	g := must(Open(ctx, filepath.Join(dir, "g.db"), schema, Options{}))
+	huts, trails := schema.Types[0], schema.Types[1]
+	for {
+		w := must(g.Write(ctx, WriteOptions{}, func(tx *Tx) error {
+			n := tx.next.Count(trails) + 1
+			slug, last := fmt.Sprint(n), Entity{Values: []value.Value{"last", nil, n, nil}}
+			return errors.Join(tx.Put(huts, hut(slug, 1), last), tx.Put(trails, trail("", slug, "last")))
+		}))
+		fmt.Println(w.Commit.ID) // fails, and so ends the child, if the parent has gone
+	}
+}
+
+// startWriter returns once the child has committed. kill returns all that it acknowledged.
+func startWriter(t *testing.T, dir string) (kill func() []string) {
+	child := exec.CommandContext(t.Context(), must(os.Executable()))
+	child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir), os.Stderr
+	lines := bufio.NewScanner(must(child.StdoutPipe()))
+	if err := child.Start(); err != nil || !lines.Scan() {
+		t.Fatalf("the child did not commit: %v", err)
+	}
+	return func() []string {
+		wantEqual(t, "error of killing", child.Process.Kill(), nil)
+		acknowledged := []string{lines.Text()}
+		for lines.Scan() {
+			acknowledged = append(acknowledged, lines.Text())
+		}
+		_ = child.Wait() // reports the kill
+		return acknowledged
+	}
+}
+
+// wantWhole checks that the head has all of each of writeForEver's commits.
+func wantWhole(t *testing.T, g testGraph) {
+	t.Helper()
+	head, export := g.head(Main), g.exported(Main)
+	n := head.Commit.Version - 1
+	wantEqual(t, "counts", [2]int64{head.Count(g.hut), head.Count(g.trail)}, [2]int64{n + 1, n})
+	wantEqual(t, "rows", int64(strings.Count(export, "\n")), 2*n+1)
+	wantEqual(t, "the last hut is current", strings.Contains(export, fmt.Sprintf(`"slug":"last","beds":null,"code":%d,`, n)), true)
+}
+
+func TestKilledWriterLosesNothingAcknowledged(t *testing.T) {
+	t.Parallel()
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(9, 9))
+	var acknowledged []string
+	for round := range 50 {
+		kill := startWriter(t, dir)
+		time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
+		acknowledged = append(acknowledged, kill()...)
+		if round%2 == 0 {
+			continue // the next child recovers the log itself
+		}
+		g := openAt(t, filepath.Join(dir, "g.db"), hutSchema)
+		wantWhole(t, g)
+		history := jsonOf(must(g.Commits(t.Context(), Main, "", Page{})))
+		for _, id := range acknowledged {
+			wantEqual(t, "history has "+id, strings.Contains(history, id), true)
+		}
+		wantEqual(t, "error", g.Close(), nil)
+	}
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got error %v, want one with %q", err, part)
+	}
+}
+
+func TestSecondProcessIsRefused(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new data #1")
+	kill := startWriter(t, dir)
+	wantError(t, failure(Lock(dir)), "in use by another process")
+	kill()
+	lock := must(Lock(dir))
+	wantError(t, failure(Lock(dir)), "in use")
+	wantEqual(t, "error", lock.Close(), nil)
+	wantEqual(t, "error after the release", must(Lock(dir)).Close(), nil)
+}
+
+func TestBackupUnderWritesRestores(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	path, backup := filepath.Join(dir, "g.db"), filepath.Join(t.TempDir(), "g.backup")
+	kill := startWriter(t, dir)
+	err := Backup(ctx, path, backup)
+	first := kill()[0]
+	wantEqual(t, "error of the backup", err, nil)
+	wantError(t, Backup(ctx, path, backup), "exists already")
+
+	// The killed child left a log, which must not be applied to the restored file.
+	wantEqual(t, "error of the restore", Restore(ctx, backup, path), nil)
+	g := openAt(t, path, hutSchema)
+	wantWhole(t, g)
+	must(g.At(ctx, first))
+	wantEqual(t, "head", g.head(Main).Commit, openAt(t, backup, hutSchema).head(Main).Commit)
+	g.put(Main, hut("alp", 1))
+	wantWhole(t, openAt(t, must(filepath.Glob(path + ".replaced-*"))[0], hutSchema))
+}
+
+func TestFullDiskRefusesTheWriteAndKeepsTheRest(t *testing.T) {
+	g := openHuts(t)
+	g.put(Main, hut("alp", 1))
+	before := g.exported(Main)
+	large := hut("bog", 1)
+	large.Values[3] = make([]byte, 1<<20)
+
+	g.pragma("max_page_count = 100")
+	wantRefusal(t, failure(g.tryPut(WriteOptions{}, hut("col", 1), large)), 503, "graph_unavailable", "disk is full", `"effects":"none"`)
+	wantEqual(t, "export", g.exported(Main), before)
+	g.pragma("max_page_count = 100000")
+	wantEqual(t, "version once there is room", g.put(Main, large).Version, 3)
+}
+
+// closedGraph returns the path of a graph of some size that nothing has open.
+func closedGraph(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "g.db")
+	g := openAt(t, path, hutSchema)
+	g.grow(0, 500)
+	wantEqual(t, "error", g.Close(), nil)
+	return path
+}
+
+func tryOpen(t *testing.T, path, source string) error {
+	g, err := Open(t.Context(), path, must(pg.Parse(source)), Options{})
+	if err != nil {
+		return err
+	}
+	return g.Close()
+}
+
+func TestDamagedFileIsRefusedAndLeftAlone(t *testing.T) {
+	path := closedGraph(t)
+	whole := must(os.ReadFile(path))
+	middle := bytes.Clone(whole)
+	clear(middle[len(middle)/2:][:8192])
+	for name, damaged := range map[string][]byte{
+		"empty": {}, "cut short": whole[:len(whole)/2], "text": bytes.Repeat([]byte("text "), 1000), "zeroed pages": middle,
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantEqual(t, "error", os.WriteFile(path, damaged, 0o600), nil)
+			wantError(t, tryOpen(t, path, hutSchema), "damaged")
+			wantError(t, Backup(t.Context(), path, filepath.Join(t.TempDir(), "b")), "damaged")
+			wantEqual(t, "file unchanged", bytes.Equal(must(os.ReadFile(path)), damaged), true)
+
+			good := closedGraph(t)
+			wantError(t, Restore(t.Context(), path, good), "damaged")
+			wantEqual(t, "error of opening what a bad backup did not replace", tryOpen(t, good, hutSchema), nil)
+		})
+	}
+}
+
+func TestDamageWhileOpenStopsWritesToThatGraph(t *testing.T) {
+	path := closedGraph(t)
+	g, other := openAt(t, path, hutSchema), openHuts(t)
+	export := must(g.Export(t.Context(), "", nil))
+	file := must(os.ReadFile(path))
+	clear(file[len(file)/2:])
+	wantEqual(t, "error", os.WriteFile(path, file, 0o600), nil)
+
+	wantRefusal(t, export(new(bytes.Buffer)), 503, "graph_unavailable", "damaged")
+	wantRefusal(t, g.Err(), 503)
+	wantRefusal(t, failure(g.tryPut(WriteOptions{}, hut("alp", 1))), 503)
+	wantEqual(t, "the other graph's version", other.put(Main, hut("alp", 1)).Version, 2)
+}
+
+func TestOpenChecksSchemaAndFormat(t *testing.T) {
+	path := closedGraph(t)
+	reworded := "\uFEFF// huts\r\n" + strings.ReplaceAll(hutSchema, ": ", " /* is */ :\r\n\t")
+	wantEqual(t, "error with new comments and layout", tryOpen(t, path, reworded), nil)
+	wantError(t, tryOpen(t, path, strings.Replace(hutSchema, "0..200", "0..201", 1)), "schema has changed")
+
+	g := openAt(t, path, hutSchema)
+	g.pragma("user_version = 7")
+	wantEqual(t, "error", g.Close(), nil)
+	wantError(t, tryOpen(t, path, hutSchema), "format version 7")
+
+	wantEqual(t, "error", os.Rename(path, path+logSuffix), nil)
+	wantError(t, tryOpen(t, path, hutSchema), "database is missing")
+}

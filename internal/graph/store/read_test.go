@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/graph/value"
+)
+
+func TestQueryStopsAfterItsFirstRow(t *testing.T) {
+	head := openHuts(t).head(Main)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	const endless = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i = 1"
+	err := head.Query(ctx, endless, nil, func([]value.Value) error {
+		cancel()
+		return nil
+	})
+	wantEqual(t, "error", err, context.Canceled)
+
+	var found value.Value
+	err = head.Query(t.Context(), "SELECT list_has(?, 2.0)", []value.Value{value.List([]value.Value{int64(2)})}, func(row []value.Value) error {
+		found = row[0]
+		return nil
+	})
+	wantEqual(t, "the next query", must(found, err), value.Bool(true))
+}
+
+func TestQueryCannotWrite(t *testing.T) {
+	g := openHuts(t)
+	if err := g.head(Main).Query(t.Context(), "DELETE FROM branches", nil, nil); err == nil {
+		t.Error("a DELETE succeeded")
+	}
+}
+
+func TestTokensPinTheirRequest(t *testing.T) {
+	path, ctx := filepath.Join(t.TempDir(), "g.db"), t.Context()
+	g := openAt(t, path, hutSchema)
+	g.branchOff("plan", Main)
+	g.put("plan", hut("alp", 1), hut("bog", 1))
+	var asked []string
+	diff := func(g testGraph, from, to string, f Filter, token string) (Diff, error) {
+		return g.Diff(ctx, from, to, f, Page{new(1), token}, func(branch string) error {
+			asked = append(asked, branch)
+			return nil
+		})
+	}
+	filter := Filter{Ops: []string{"insert", "delete"}}
+	token := must(diff(g, Main, "plan", filter, "")).NextPageToken
+
+	g.put("plan", hut("bog", 2), hut("col", 1))
+	wantEqual(t, "error", errors.Join(g.DeleteBranch(ctx, "plan"), g.Close()), nil)
+	wantRefusal(t, failure(g.Head(ctx, Main)), 503)
+	g = openAt(t, path, hutSchema)
+	second := must(diff(g, Main, "plan", Filter{Ops: []string{"delete", "insert", "insert"}}, token))
+	wantEqual(t, "second page", fmt.Sprint(deltaLines(second.Changes), second.NextPageToken),
+		`[node:Hut "bog" insert null {"properties":{"slug":"bog","beds":1,"code":null,"map":null}}]`)
+	wantEqual(t, "branches authorised", fmt.Sprint(asked), "[main plan main plan]")
+
+	wantRefusal(t, failure(diff(g, "plan", Main, filter, token)), 400)
+	wantRefusal(t, failure(diff(g, Main, "plan", Filter{}, token)), 400)
+	wantRefusal(t, failure(diff(openHuts(t), Main, "plan", filter, token)), 400)
+	wantRefusal(t, failure(g.BranchDiff(ctx, Main, "plan", filter, Page{Token: token})), 400)
+	wantRefusal(t, failure(g.Poll(ctx, Poll{Cursor: token, Filter: filter})), 400)
+	for i := range token {
+		altered := token[:i] + string("AB"[strings.Count(token[i:i+1], "A")]) + token[i+1:]
+		wantRefusal(t, failure(diff(g, Main, "plan", filter, altered)), 400)
+	}
+}
+
+func TestBadListArguments(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	for _, poll := range []Poll{
+		{Page: Page{Limit: new(0)}}, {Page: Page{Limit: new(8193)}}, {Start: "later"}, {Start: "after:"}, {Start: "now", Cursor: "x"},
+		{Filter: Filter{Kinds: []string{"vertex"}}}, {Filter: Filter{Types: []string{"hut"}}}, {Filter: Filter{Ops: []string{"upsert"}}},
+	} {
+		wantRefusal(t, failure(g.Poll(ctx, poll)), 400)
+	}
+	wantRefusal(t, failure(g.Commits(ctx, "", "", Page{Limit: new(1001)})), 400)
+	wantRefusal(t, failure(g.Commits(ctx, "", "unpublished", Page{Limit: new(1)})), 400)
+	wantRefusal(t, failure(g.Commits(ctx, "", "published", Page{})), 400)
+	_, _, err := g.head(Main).Changes(ctx, Filter{}, Page{})
+	wantRefusal(t, err, 409, `"change_diff_refusal":{"reason":"parentless_commit"}`)
+}
+
+func TestPollFixesItsHeadAndCoversAtMost128Commits(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	g.pragma("synchronous = OFF")
+	now := must(g.Poll(ctx, Poll{}))
+	for i := range 130 {
+		g.put(Main, hut("alp", int64(i)))
+	}
+	first := must(g.Poll(ctx, Poll{Cursor: now.Cursor, Page: Page{Limit: new(100)}}))
+	second := must(g.Poll(ctx, Poll{Page: Page{Token: first.NextPageToken}}))
+	third := must(g.Poll(ctx, Poll{Cursor: second.Cursor, Page: Page{Limit: new(1)}}))
+	g.put(Main, hut("bog", 1))
+	fourth := must(g.Poll(ctx, Poll{Page: Page{Token: third.NextPageToken}}))
+	var got []string
+	for _, feed := range []Feed{now, first, second, third, fourth, must(g.Poll(ctx, Poll{Cursor: second.Cursor}))} {
+		got = append(got, fmt.Sprintf("%d %s", len(feed.Blocks), jsonOf(feed.CaughtUp)))
+	}
+	wantEqual(t, "blocks and caught_up", strings.Join(got, ", "), "0 true, 100 null, 28 false, 1 null, 1 true, 3 true")
+}
+
+func TestCursorBelongsToItsBranch(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	g.branchOff("plan", Main)
+	elsewhere := g.put(Main, hut("alp", 1))
+	cursor := must(g.Poll(ctx, Poll{Branch: "plan"})).Cursor
+	wantRefusal(t, failure(g.Poll(ctx, Poll{Cursor: cursor})), 400)
+	wantRefusal(t, failure(g.Poll(ctx, Poll{Branch: "plan", Start: "after:" + elsewhere.ID})), 400)
+	wantEqual(t, "error", g.DeleteBranch(ctx, "plan"), nil)
+	wantRefusal(t, failure(g.Poll(ctx, Poll{Branch: "plan", Cursor: cursor})), 400, "deleted")
+	g.branchOff("plan", Main)
+	wantRefusal(t, failure(g.Poll(ctx, Poll{Branch: "plan", Cursor: cursor})), 400, "deleted")
+}
+
+func TestBaselineIsOneCommitAndResumesTheFeed(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	commit := g.put(Main, hut("alp", 1), trail("t", "alp", "alp"))
+	filter := Filter{Kinds: []string{"node"}, Ops: []string{"update"}}
+	baseline := must(g.Baseline(ctx, "", filter))
+	g.put(Main, hut("alp", 2), hut("bog", 1))
+
+	var out strings.Builder
+	wantEqual(t, "error", baseline(&out), nil)
+	before, cursor, _ := strings.Cut(strings.TrimSuffix(out.String(), "\"}}\n"), `"resume_cursor":"`)
+	wantEqual(t, "baseline", before, `{"type":"Hut","data":{"id":"alp","slug":"alp","beds":1,"code":null,"map":null}}
+{"baseline":{"snapshot_commit_id":"`+commit.ID+`",`)
+	blocks := must(g.Poll(ctx, Poll{Cursor: cursor, Filter: filter})).Blocks
+	wantEqual(t, "blocks, changes", [2]int{len(blocks), len(blocks[0].Changes)}, [2]int{1, 1})
+}
+
+func TestLargeChangesCrossBatches(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	g.branchOff("plan", Main)
+	var want []string
+	for commit := range 3 {
+		var huts []Entity
+		for i := commit; i < batchSize+300; i += commit + 1 {
+			huts, want = append(huts, hut(fmt.Sprint(i), int64(commit))), append(want, fmt.Sprint(i))
+		}
+		must(g.Write(ctx, WriteOptions{Branch: "plan"}, func(tx *Tx) error { return tx.Load(g.hut, Merge, huts) }))
+	}
+	var got []string
+	for _, d := range must(g.BranchDiff(ctx, "plan", Main, Filter{}, Page{Limit: new(maxChanges)})).Changes {
+		got = append(got, d.ID)
+	}
+	wantEqual(t, "ids", fmt.Sprint(got), fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(want)))))
+	g.mergeInto("plan", Main)
+	wantEqual(t, "lines", strings.Count(g.exported(Main), "\n"), len(got))
+	wantEqual(t, "main after the merge", g.exported(Main), g.exported("plan"))
+}
+
+// FuzzCursor checks that no text but what the graph issued reads anything.
+func FuzzCursor(f *testing.F) {
+	g := openHuts(f)
+	g.put(Main, hut("alp", 1), hut("bog", 1))
+	cursor := must(g.Poll(f.Context(), Poll{})).Cursor
+	token := must(g.Poll(f.Context(), Poll{Start: "beginning", Page: Page{Limit: new(1)}})).NextPageToken
+	for _, seed := range []string{cursor, token, cursor[:21], cursor + "A", cursor + "\n", "e30", "="} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if text == "" {
+			t.Skip("an empty token is none")
+		}
+		ctx, page := t.Context(), Page{Token: text}
+		wantEqual(t, "accepted as a cursor", failure(g.Poll(ctx, Poll{Cursor: text})) == nil, text == cursor)
+		wantEqual(t, "accepted as a feed's token", failure(g.Poll(ctx, Poll{Page: page})) == nil, text == token)
+		wantRefusal(t, failure(g.Commits(ctx, "", "", page)), 400)
+		wantRefusal(t, failure(g.BranchDiff(ctx, Main, Main, Filter{}, page)), 400)
+	})
+}
