@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/client"
@@ -51,6 +52,18 @@ type Outcome struct {
 	Reasons []string
 }
 
+// Report writes the verdict beside a title, and under it the first reasons.
+func (o Outcome) Report(w io.Writer, title string) {
+	const most = 20
+	fmt.Fprintf(w, "%-8s %s\n", o.Verdict, title)
+	for _, reason := range o.Reasons[:min(len(o.Reasons), most)] {
+		fmt.Fprintf(w, "%8s %s\n", "", reason)
+	}
+	if more := len(o.Reasons) - most; more > 0 {
+		fmt.Fprintf(w, "%8s and %d more\n", "", more)
+	}
+}
+
 // Run makes one call on both sides.
 func (c Check) Run(ctx context.Context, call Call) Outcome {
 	if !c.Write && c.writes(call.Tool) {
@@ -68,7 +81,7 @@ func (c Check) Run(ctx context.Context, call Call) Outcome {
 	if out.Reasons == nil {
 		out = c.compare(call, values)
 		if out.Reasons != nil && call.Compare == nil {
-			out.Reasons = append(out.Reasons, omissionNote(results[0])...)
+			out.Reasons = append(omissionNote(results[0]), out.Reasons...)
 		}
 		if c.Schemas != nil {
 			out.Reasons = append(out.Reasons, c.checkSchemas(results)...)

@@ -21,6 +21,7 @@ func Main() int {
 		credentialsCommand(),
 		toolsCommand(),
 		callCommand(),
+		agreeCommand(),
 		serveCommand(),
 		tokenCommand(),
 	// commands

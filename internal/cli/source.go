@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/client"
+	"github.com/lockstep/lockstep/internal/compile"
+	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/surface"
 	"github.com/lockstep/lockstep/internal/target"
 )
 
@@ -74,4 +78,42 @@ func (f *sourceFlags) connect(cmd *cobra.Command, command []string) (*client.Cli
 		return nil, err
 	}
 	return client.MCP(cmd.Context(), address, opts)
+}
+
+// servedFlags describe a document as a server has it.
+type servedFlags struct {
+	specFlags
+	headers []string
+}
+
+func (f *servedFlags) register(cmd *cobra.Command) {
+	f.specFlags.register(cmd, "")
+	f.registerGroups(cmd)
+	cmd.Flags().StringArrayVar(&f.headers, "upstream-header", nil, "the `NAME` of a header that serve sets, which is then no argument; repeatable")
+}
+
+// load compiles the document as serve does. One that leaves policy questions to
+// its handlers can have only a generated server, and is compiled for that.
+func (f *servedFlags) load(cmd *cobra.Command, outputSchemas bool) (*surface.Surface, error) {
+	opts := compile.Options{Forwarding: true, OutputSchemas: outputSchemas}
+	for _, header := range f.headers {
+		name, _, _ := strings.Cut(header, "=")
+		opts.FixedHeaders = append(opts.FixedHeaders, name)
+	}
+	compiled, err := compile.File(f.path, document.Options{Overlays: f.overlays}, opts)
+	if err == nil {
+		f.warn(cmd, compiled.Warnings)
+	} else if compiled, err = f.compile(cmd, compile.Options{}); err != nil {
+		return nil, err
+	}
+	return compiled.Surface, nil
+}
+
+// offered returns the tools of the enabled groups.
+func (f *servedFlags) offered(s *surface.Surface) ([]*surface.Tool, error) {
+	enabled, err := f.enabled(s)
+	if err != nil {
+		return nil, err
+	}
+	return s.OfferedTools(enabled), nil
 }

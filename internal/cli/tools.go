@@ -11,11 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/client"
+	"github.com/lockstep/lockstep/internal/mcp"
 	"github.com/lockstep/lockstep/internal/program"
 )
 
 func toolsCommand() *cobra.Command {
 	var source sourceFlags
+	var spec listingFlags
 	var whole bool
 	cmd := &cobra.Command{
 		Use:   "tools (--spec FILE | --target NAME | --url URL | -- COMMAND...)",
@@ -28,15 +30,19 @@ func toolsCommand() *cobra.Command {
 			if len(args) > 0 {
 				return program.Usagef("unexpected argument %q; a server's command goes after --", args[0])
 			}
-			if err := source.exactlyOne("--spec FILE, --target NAME, --url URL and -- COMMAND", len(command) > 0); err != nil {
+			if err := source.exactlyOne("--spec FILE, --target NAME, --url URL and -- COMMAND", len(command) > 0, spec.path != ""); err != nil {
 				return err
 			}
-			c, err := source.connect(cmd, command)
+			var list *client.List
+			var err error
+			if spec.path != "" {
+				list, err = spec.list(cmd)
+			} else {
+				list, err = serverList(cmd, &source, command)
+			}
 			if err != nil {
 				return err
 			}
-			defer c.Close()
-			list := c.List()
 			if !whole {
 				return printTools(cmd.OutOrStdout(), list.Tools)
 			}
@@ -48,8 +54,57 @@ func toolsCommand() *cobra.Command {
 		},
 	}
 	source.register(cmd)
+	spec.register(cmd)
 	cmd.Flags().BoolVar(&whole, "json", false, "print the whole tools/list result")
 	return cmd
+}
+
+// listingFlags are those of serve's flags that change its list of tools.
+type listingFlags struct {
+	servedFlags
+	mode, dialect string
+	outputSchemas bool
+}
+
+func (f *listingFlags) register(cmd *cobra.Command) {
+	f.servedFlags.register(cmd)
+	cmd.Flags().StringVar(&f.mode, "tool-mode", "all", "`mode` of the document's list: all, or search")
+	cmd.Flags().StringVar(&f.dialect, "schema-dialect", "standard", "`dialect` of the document's schemas: standard, or portable")
+	cmd.Flags().BoolVar(&f.outputSchemas, "output-schemas", false, "add the loose output schemas that serve would publish")
+}
+
+func (f *listingFlags) list(cmd *cobra.Command) (*client.List, error) {
+	switch {
+	case f.mode != "all" && f.mode != "search":
+		return nil, program.Usagef("--tool-mode must be all or search, not %q", f.mode)
+	case f.dialect != "standard" && f.dialect != "portable":
+		return nil, program.Usagef("--schema-dialect must be standard or portable, not %q", f.dialect)
+	}
+	api, err := f.load(cmd, f.outputSchemas)
+	if err != nil {
+		return nil, err
+	}
+	listing := mcp.Listing{Scope: api.Scope, Search: f.mode == "search", Portable: f.dialect == "portable"}
+	if listing.Tools, err = f.offered(api); err != nil {
+		return nil, err
+	}
+	list := new(client.List)
+	_, err = list.Add(listing.JSON())
+	return list, err
+}
+
+func serverList(cmd *cobra.Command, source *sourceFlags, command []string) (*client.List, error) {
+	for _, name := range []string{"overlay", "groups", "upstream-header", "tool-mode", "schema-dialect", "output-schemas"} {
+		if cmd.Flags().Changed(name) {
+			return nil, program.Usagef("--%s goes with --spec; a running server has settings of its own", name)
+		}
+	}
+	c, err := source.connect(cmd, command)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.List(), nil
 }
 
 func printTools(w io.Writer, tools []client.Tool) error {
