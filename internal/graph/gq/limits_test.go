@@ -70,6 +70,9 @@ func TestRunawayReadsAreRefused(t *testing.T) {
 	g.expect(`match { $a knows $b } return { $b.age, count($a) as n } order { n desc } limit 1`, ``, `0,9`)
 	g.expect(`match { $a: P { name: "p0000000" } $a knows{1,1000000} $b } return { count($b) }`, ``, `199`)
 	g.expect(`match { $a: P $b: P $a.age = $b.age } return { count($a) }`, ``, `460`)
+	if result, err := g.read(`match { $a knows $b $a.name < "p0000100" } return { 1 } order { $b.age }`, ``); err != nil || len(result.Rows) != 300 {
+		t.Errorf("got %v, want exactly as many rows as are allowed", err)
+	}
 	if result, err := g.read(`match { $a: P } return { `+wide+` } order { $a.name desc, $a.age } limit 10`, ``); err != nil || len(result.Rows) != 10 {
 		t.Errorf("got %v, want ten rows", err)
 	}

@@ -62,10 +62,12 @@ func TestMatch(t *testing.T) {
 		{"list parameter", `($s: [String]) => match { $h: Hut $s contains $h.slug } return { $h.beds }`, `{"s":["dam","x","alp","dam"]}`, `40 24`},
 		{"null list", `($s: [String]?) => match { $h: Hut not { $s contains $h.slug } } return { count($h) }`, ``, `4`},
 		{"list literal", `match { $h: Hut [8, 24.0] contains $h.beds not { [] contains $h.slug } } return { $h.slug }`, ``, `bog dam`},
+		{"list of floats", `match { $a $t:trail $b [11, 7.5, 0.1] contains $t.km not { [8.5, 40] contains $b.beds } } return { $t.km }`, ``, `11 7.5`},
 		{"parameters on both sides", `($a: String, $b: String) => match { $w: Warden $a contains $b $a starts_with $b } return { $w.name }`, `{"a":"xy","b":"x"}`, `alp north`},
 		{"numbers mix", `($x: F64) => match { $h: Hut $h.beds > 8.5 $h.beds < $x } return { $h.slug }`, `{"x":40}`, `dam`},
 		{"nodes compare by id", `match { $a trail $c $b trail $c $a != $b } return { $a.slug, $b.slug }`, ``, `alp,bog bog,alp`},
 		{"a variable named like a parameter", `($h: String) => match { $h: Hut { slug: $h } } return { $h.beds }`, `{"h":"bog"}`, `8`},
+		{"a string may span lines", "match { $w: Warden } return { \"a\r\n\tb\n\" as s } limit 1", ``, `a\n\tb\n`},
 		{"SQL stays text", `($s: String) => match { $h: Hut $h.slug != $s $h.notes = "' OR 1=1 --" } return { $s }`, `{"s":"?1'); --"}`, ``},
 	})
 }
@@ -207,6 +209,8 @@ func TestExplain(t *testing.T) {
 		`($s: String, $q: String) => match { $a trail{1,2} $b $a.beds > 1 $b: Hut { slug: $s } not { $_ keeps $a } } return { $a.slug } order { nearest($a.pos, $q) } limit 5`: `
 1,Scan,$b: Hut by key 2,Filter,$b.slug = $s 3,Expand,$a Trail{1,2} $b from $b 4,Filter,$a.beds > 1
 5,AntiJoin,not { Expand $_ Keeps $a from $a } 6,Rank,nearest($a.pos, $q) 7,Sort,nearest($a.pos, $q) asc 8,Limit,5 9,Project,a.slug`,
+		`match { $h: Hut { beds: 1 } $w keeps $h $h trail $b } return { 1 }`: `
+1,Scan,$h: Hut 2,Filter,$h.beds = 1 3,Expand,$h Trail $b from $h 4,Expand,$w Keeps $h from $h 5,Project,1`,
 		`match { $a $t:<trail> $b } return { $a.grade, sum($t.km) as km } order { km desc }`: `
 1,Scan,$a: Hut 2,Expand,$a $t:<Trail> $b from $a 3,Aggregate,sum($t.km) by $a.grade 4,Sort,sum($t.km) desc 5,Project,a.grade, km`,
 	} {

@@ -231,9 +231,9 @@ func addTuple(tuples [][]*Property, tuple []*Property) [][]*Property {
 // constrained returns the property that a constraint names, or reports why not.
 func (c *compiler) constrained(t *EntityType, name identifier) *Property {
 	switch p := t.Property(name.Text); {
-	case t.Kind == Edge && name.Text == Src.Name:
+	case t.Kind == Edge && (name.Text == Src.Name || p == nil && name.Text == "__src"):
 		return Src
-	case t.Kind == Edge && name.Text == Dst.Name:
+	case t.Kind == Edge && (name.Text == Dst.Name || p == nil && name.Text == "__dst"):
 		return Dst
 	case p == nil:
 		c.errorf(name.Pos, "%s has no property %s%s", t.Name, name.Text, suggest.Hint(name.Text, t.PropertyNames()))

@@ -29,9 +29,13 @@ var Lexer = lexer.MustSimple([]lexer.SimpleRule{
 // Text captures a String token without its quotes and escapes.
 type Text string
 
+// layout lets a string, such as a long description, hold line breaks and tabs
+// as they were typed.
+var layout = strings.NewReplacer("\r\n", `\n`, "\n", `\n`, "\t", `\t`)
+
 // Capture implements [participle.Capture].
 func (t *Text) Capture(tokens []string) error {
-	text, err := jsontext.AppendUnquote(nil, tokens[0])
+	text, err := jsontext.AppendUnquote(nil, layout.Replace(tokens[0]))
 	if err != nil {
 		return errors.New(`a string takes JSON escapes only: write a backslash as \\ and a line break as \n`)
 	}

@@ -60,6 +60,7 @@ const (
 	byKey
 	closesWalk
 	hop
+	hopBack // against an edge between two types, whose target is often a hub
 	byKeyList
 	walk
 	byIndex
@@ -160,6 +161,8 @@ func (p *planner) expand(w *check.Walk) Step {
 		s.cost = closesHop
 	case s.Closes:
 		s.cost = closesWalk
+	case s.Var != w.From && w.Edge.From != w.Edge.To:
+		s.cost = hopBack
 	case w.Max == 1:
 		s.cost = hop
 	default:

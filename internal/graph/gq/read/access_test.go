@@ -28,7 +28,7 @@ node P { name: String @key  kind: String @index  email: String? @unique  age: I3
 node C { code: I64 @key  city: String @index }
 node Pair { a: String  b: I32  @key(a, b) }
 edge Knows: P -> P { close: Bool  since: I32 @index  ref: String? @unique }
-edge Likes: P -> P { @unique(src, dst) }
+edge Likes: P -> P { @unique(__src, __dst) }
 edge Works: P -> C`
 
 // snapshots returns one of main, one of a branch and one of a branch of that,

@@ -1,6 +1,8 @@
 package read
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/pg"
 	"github.com/lockstep/lockstep/internal/graph/value"
@@ -64,8 +66,8 @@ func (s *statement) condition(f *check.Expr, indexed bool) string {
 		text, prefix := side(0), side(1)
 		return text + " >= " + prefix + " AND " + text + " < " + prefix + " || CAST(x'ff' AS TEXT)"
 	case check.Has:
-		if left.Fixed() && exactInJSON(left.Type) && exactInJSON(right.Type) {
-			return side(1) + " IN (SELECT value FROM json_each(" + s.bind(storedJSON(left.Eval(s.in))) + "))"
+		if left.Fixed() {
+			return s.among(left.Eval(s.in), side(1))
 		}
 		return "list_has(" + side(0) + ", " + side(1) + ")"
 	}
@@ -79,13 +81,21 @@ func (s *statement) condition(f *check.Expr, indexed bool) string {
 
 func isFloat(t pg.Type) bool { return t.Scalar == pg.F32 || t.Scalar == pg.F64 }
 
-// exactInJSON reports whether t is always stored as a string or a small integer.
-func exactInJSON(t pg.Type) bool { return !isFloat(t) && t.Scalar != pg.U64 }
-
-// storedJSON returns a JSON array of the stored forms of a list's items.
-func storedJSON(list value.Value) string {
-	if list == nil {
-		return "[]"
+// among returns the test that a request's list holds an item.
+func (s *statement) among(list value.Value, item string) string {
+	items := value.Items(list)
+	// JSON carries strings and small integers exactly, and IN can use an index.
+	if !slices.ContainsFunc(items, func(v value.Value) bool {
+		_, isString := v.(string)
+		_, isInteger := v.(int64)
+		return !isString && !isInteger
+	}) {
+		stored := value.AppendJSON(nil, pg.Type{Scalar: pg.I64, List: true}, value.List(items))
+		return item + " IN (SELECT value FROM json_each(" + s.bind(string(stored)) + "))"
 	}
-	return string(value.AppendJSON(nil, pg.Type{Scalar: pg.I64, List: true}, list))
+	slices.SortFunc(items, value.Compare)
+	return s.call(func(args []value.Value) (value.Value, error) {
+		_, found := slices.BinarySearchFunc(items, args[0], value.Compare)
+		return value.Bool(found), nil
+	}, item)
 }

@@ -52,6 +52,7 @@ var habits = map[string]string{
 	"offset":   "there is no offset: filter on the last key that you saw",
 	"distinct": `there is no "distinct": add a count to get each value once`,
 	"match":    "a read is written query name() { match { ... } return { ... } }",
+	"mutation": "a write is written query name() { insert Type { ... } }",
 	"insert":   "a write is written query name() { insert Type { ... } }",
 	"update":   "a write is written query name() { update Type set { ... } where ... }",
 	"delete":   "a write is written query name() { delete Type where ... }",

@@ -14,8 +14,12 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/pg"
 )
 
-// maxDepth is how deep brackets of any kind may nest.
-const maxDepth = 16
+const (
+	// maxDepth is how deep brackets of any kind may nest.
+	maxDepth = 16
+	// maxTokens bounds the memory of a parse, which is some 700 bytes a token.
+	maxTokens = 200_000
+)
 
 // The parser never backtracks: where one token does not decide, the grammar looks
 // a few ahead. So the work is linear, and an error is reported where it is.
@@ -61,21 +65,30 @@ func tokenize(text string) ([]Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := lexer.ConsumeAll(lex)
-	stop, ok := errors.AsType[*lexer.Error](err)
-	if !ok {
-		return tokens, err
+	var tokens []Token
+	for len(tokens) <= maxTokens {
+		t, err := lex.Next()
+		if stop, ok := errors.AsType[*lexer.Error](err); ok {
+			return nil, stray(stop.Pos, text[stop.Pos.Offset:])
+		}
+		if tokens = append(tokens, t); err != nil || t.EOF() {
+			return tokens, err
+		}
 	}
-	rest := text[stop.Pos.Offset:]
+	return nil, api.TooLarge("source_tokens", maxTokens, maxTokens+1)
+}
+
+// stray describes the rest of a text, with which no token starts.
+func stray(at Position, rest string) error {
 	switch first, _ := utf8.DecodeRuneInString(rest); {
 	case first == '"':
-		return nil, Errorf(stop.Pos, "the string is not closed")
+		return Errorf(at, "the string is not closed")
 	case strings.HasPrefix(rest, "/*"):
-		return nil, Errorf(stop.Pos, "the comment is not closed")
+		return Errorf(at, "the comment is not closed")
 	case first == '$':
-		return nil, Errorf(stop.Pos, "a variable is $ and a name that starts in lower case")
+		return Errorf(at, "a variable is $ and a name that starts in lower case")
 	default:
-		return nil, Errorf(stop.Pos, "did not expect %q%s", string(first), advice(Token{Value: string(first)}, nil, nil))
+		return Errorf(at, "did not expect %q%s", string(first), advice(Token{Value: string(first)}, nil, nil))
 	}
 }
 

@@ -141,6 +141,13 @@ func diagnostic(t *testing.T, err error) pg.Diagnostic {
 	return refusal.Details["diagnostic"].(pg.Diagnostic)
 }
 
+func TestTooManyTokens(t *testing.T) {
+	_, err := Parse("x" + strings.Repeat(",", maxTokens))
+	if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Code != api.PayloadTooLarge {
+		t.Errorf("got %v, want a 413", err)
+	}
+}
+
 func TestWorkGrowsWithLengthNotNesting(t *testing.T) {
 	allocations := func(depth int) float64 {
 		text := "query a() { match " + strings.Repeat("{ $a t $b not ", depth) + "{ $a.x"
