@@ -22,6 +22,7 @@ func Main() int {
 		toolsCommand(),
 		callCommand(),
 		agreeCommand(),
+		diffCommand(),
 		serveCommand(),
 		tokenCommand(),
 	// commands

@@ -22,7 +22,7 @@ type argument struct {
 	// must give it.
 	needed, required bool
 
-	shape, parent     *shape
+	shape             *shape
 	form              form
 	description, note string
 }
@@ -50,13 +50,7 @@ func (c *compiler) slots(op *operation) []*argument {
 	if !c.flattens(media.Kind, sh) {
 		return append(all, c.wholeBody(op))
 	}
-	members := slices.Clone(sh.properties)
-	for _, name := range sh.required {
-		if sh.property(name) == nil {
-			members = append(members, property{name: name})
-		}
-	}
-	for _, p := range members {
+	for _, p := range sh.members() {
 		if c.hides(sh, p.name, request) {
 			continue
 		}

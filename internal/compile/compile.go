@@ -33,6 +33,7 @@ type Result struct {
 	Warnings diag.List
 
 	schemas *schemas
+	tools   map[string]*tool
 }
 
 type node = document.Node
@@ -97,5 +98,5 @@ func Surface(doc *document.Document, opts Options) (*Result, error) {
 	if err := c.problems.Err(); err != nil {
 		return nil, err
 	}
-	return &Result{Surface: c.surface, Document: doc, schemas: c.schemas, Warnings: slices.Concat(doc.Warnings, c.problems).Warnings()}, nil
+	return &Result{Surface: c.surface, Document: doc, schemas: c.schemas, tools: tools, Warnings: slices.Concat(doc.Warnings, c.problems).Warnings()}, nil
 }

@@ -95,18 +95,18 @@ type value struct {
 	always bool
 }
 
-func (c *compiler) evaluate(expr surface.Expr, op *operation, o *outcome) value {
+func (s *schemas) evaluate(expr surface.Expr, op *operation, o *outcome) value {
 	switch expr.Source {
 	case surface.FromParam:
 		return value{op.params[expr.Param].shape, op.Params[expr.Param].Required}
 	case surface.FromRequestBody:
-		return c.follow(value{op.body, op.Body.Required}, expr.Name)
+		return s.follow(value{op.body, op.Body.Required}, expr.Name)
 	case surface.FromResponseBody:
-		return c.follow(value{o.body, true}, expr.Name)
+		return s.follow(value{o.body, true}, expr.Name)
 	case surface.FromStatus:
-		return value{c.scalar(op.source.Node, "integer", nil), true}
+		return value{s.scalar(op.source.Node, "integer", nil), true}
 	case surface.FromResponseHeader:
-		return value{shape: c.scalar(o.node, cmp.Or(expr.Type, "string"), o.header(expr.Name).Resolved().Get("description"))}
+		return value{shape: s.scalar(o.node, cmp.Or(expr.Type, "string"), o.header(expr.Name).Resolved().Get("description"))}
 	}
 	return value{shape: anyShape}
 }

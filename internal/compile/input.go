@@ -8,29 +8,42 @@ import (
 	"github.com/lockstep/lockstep/internal/surface"
 )
 
-// inputSchema publishes the arguments of a tool: the union of its routes',
-// required where every route needs them.
-func (c *compiler) inputSchema(t *tool) surface.Schema {
-	var names, required []string
-	uses := map[string][]*argument{}
+// A use is one argument of a tool, as each route that takes it sees it.
+type use struct {
+	arguments []*argument
+	// required is true when every route requires it.
+	required bool
+}
+
+// arguments returns the union of the arguments of a tool's routes.
+func (t *tool) arguments() []*use {
+	var uses []*use
+	byName := map[string]*use{}
 	for _, e := range t.entries {
 		for _, a := range e.arguments {
-			if uses[a.name] == nil {
-				names = append(names, a.name)
+			if byName[a.name] == nil {
+				byName[a.name] = &use{}
+				uses = append(uses, byName[a.name])
 			}
-			uses[a.name] = append(uses[a.name], a)
+			byName[a.name].arguments = append(byName[a.name].arguments, a)
 		}
 	}
-	for _, name := range names {
-		if len(uses[name]) == len(t.entries) && !slices.ContainsFunc(uses[name], func(a *argument) bool { return !a.required }) {
-			required = append(required, name)
-		}
+	for _, u := range uses {
+		u.required = len(u.arguments) == len(t.entries) && !slices.ContainsFunc(u.arguments, func(a *argument) bool { return !a.required })
 	}
+	return uses
+}
+
+func (c *compiler) inputSchema(t *tool) surface.Schema {
+	uses := t.arguments()
 	return c.fit(maxInputBytes, func(p *pen) {
+		var required []string
 		p.raw(`{"type":"object","properties":{`)
-		for _, name := range names {
-			p.key(name)
-			p.argument(uses[name])
+		for _, u := range uses {
+			p.key(u.arguments[0].name)
+			if p.argument(u.arguments); u.required {
+				required = append(required, u.arguments[0].name)
+			}
 		}
 		p.raw("}")
 		p.strings("required", required)
@@ -43,10 +56,6 @@ func (p *pen) argument(uses []*argument) {
 	p.either(len(uses), func(i int) {
 		a := uses[i]
 		description = cmp.Or(description, a.description, a.shape.description())
-		if a.parent != nil {
-			p.open = append(p.open, a.parent)
-			defer p.leave()
-		}
 		note = cmp.Or(note, paragraph(p.input(a.shape, 1, a.form), a.note))
 	})
 	p.describe(1, description, note)
@@ -79,7 +88,7 @@ func (p *pen) input(sh *shape, level int, f form) (note string) {
 		return "Base64 of the bytes."
 	}
 	t, values := p.typesOf(sh), sh.values()
-	null := p.nullable(sh) && !f.noNull && (!sh.implied || values != nil || declaresNull(sh.parts[0]))
+	null := p.typedNull(sh) && !f.noNull
 	p.typeOf(t, null)
 	if len(values) > 0 && level <= p.listed && (null || slices.ContainsFunc(values, func(v *node) bool { return !isNull(v) })) {
 		p.enum(values, null)
@@ -110,7 +119,7 @@ func (p *pen) input(sh *shape, level int, f form) (note string) {
 		branches := slices.DeleteFunc(slices.Clone(sh.unions[0].branches), isNullSchema)
 		if len(branches) > 0 {
 			writeList(&p.writer, "anyOf", branches, func(n *node) { p.inputAt(n, level+1, f) })
-			if null && !slices.ContainsFunc(branches, func(n *node) bool { return p.admitsNull(n) && !p.shape(n).implied }) {
+			if null && !slices.ContainsFunc(branches, func(n *node) bool { return p.typedNull(p.shape(n)) }) {
 				p.reopen()
 				p.raw(`,{"type":"null"}]`)
 			}

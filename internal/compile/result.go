@@ -146,7 +146,6 @@ func (c *compiler) builtAnswer(o *outcome, t *surface.Template) answer {
 			member.write = func(p *pen, level int) { c.output(p, v.shape, level, nil) }
 		default:
 			inner := c.builtAnswer(o, m)
-			member.required = slices.ContainsFunc(inner.members, func(m answerMember) bool { return m.required })
 			member.write = func(p *pen, level int) {
 				p.raw(`{"type":"object"`)
 				c.writeMembers(p, inner.members, level)

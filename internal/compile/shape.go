@@ -77,6 +77,7 @@ type schemas struct {
 	nulls    map[*node]bool
 	patterns map[string]patternKind
 	unionsOf map[*node][]union
+	pairs    map[[2]*node]*node
 	// name and heirs index components/schemas: the key of each, and those that
 	// extend each through allOf.
 	name  map[*node]string
@@ -91,7 +92,7 @@ type schemas struct {
 func newSchemas(doc *document.Document, problems *diag.List) *schemas {
 	s := &schemas{
 		doc: doc, problems: problems, shapes: map[*node]*shape{}, nulls: map[*node]bool{}, patterns: map[string]patternKind{},
-		unionsOf: map[*node][]union{}, name: map[*node]string{}, heirs: map[*node][]*node{},
+		unionsOf: map[*node][]union{}, pairs: map[[2]*node]*node{}, name: map[*node]string{}, heirs: map[*node][]*node{},
 	}
 	for _, m := range doc.Root.Get("components").Get("schemas").Members() {
 		s.name[m.Value] = m.Key
@@ -121,7 +122,7 @@ func (s *schemas) shape(n *node) *shape {
 	s.shapes[n] = sh
 	s.gather(sh, n)
 	for _, part := range sh.parts {
-		sh.merge(part)
+		s.merge(sh, part)
 	}
 	if sh.types == anyType {
 		sh.imply()
@@ -167,7 +168,7 @@ func (s *schemas) gather(sh *shape, n *node) {
 	}
 }
 
-func (sh *shape) merge(part *node) {
+func (s *schemas) merge(sh *shape, part *node) {
 	for _, m := range part.Members() {
 		switch v := m.Value; m.Key {
 		case "type":
@@ -183,7 +184,7 @@ func (sh *shape) merge(part *node) {
 			for _, p := range v.Members() {
 				if i, ok := sh.byName[p.Key]; ok {
 					// An heir is written after what it extends, and says more.
-					sh.properties[i].schema = both(p.Value, sh.properties[i].schema)
+					sh.properties[i].schema = s.both(p.Value, sh.properties[i].schema)
 				} else {
 					sh.byName[p.Key] = len(sh.properties)
 					sh.properties = append(sh.properties, property{p.Key, p.Value})
@@ -198,21 +199,27 @@ func (sh *shape) merge(part *node) {
 			}
 		case "items":
 			if part.Get("prefixItems") == nil {
-				sh.items = both(v, sh.items)
+				sh.items = s.both(v, sh.items)
 			}
 		case "additionalProperties":
 			if sh.closed = sh.closed || v.False(); len(v.Members()) > 0 {
-				sh.additional = both(v, sh.additional)
+				sh.additional = s.both(v, sh.additional)
 			}
 		}
 	}
 }
 
-func both(a, b *node) *node {
-	if b == nil {
+// both returns a schema that joins a and b, the same one each time, so that
+// joining recursive schemas comes to an end.
+func (s *schemas) both(a, b *node) *node {
+	if b == nil || a == b {
 		return a
 	}
-	return a.NewObject(document.Member{Key: "allOf", Value: a.NewArray(a, b)})
+	pair := [2]*node{a, b}
+	if s.pairs[pair] == nil {
+		s.pairs[pair] = a.NewObject(document.Member{Key: "allOf", Value: a.NewArray(a, b)})
+	}
+	return s.pairs[pair]
 }
 
 func anyOf(a, b *node) *node {
@@ -268,6 +275,18 @@ func (sh *shape) property(name string) *node {
 		return sh.properties[i].schema
 	}
 	return nil
+}
+
+// members returns the properties, and with no schema the names that are only
+// required.
+func (sh *shape) members() []property {
+	members := slices.Clip(sh.properties)
+	for _, name := range sh.required {
+		if sh.property(name) == nil {
+			members = append(members, property{name: name})
+		}
+	}
+	return members
 }
 
 func (sh *shape) requires(name string) bool { return slices.Contains(sh.required, name) }

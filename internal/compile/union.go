@@ -89,7 +89,7 @@ func (s *schemas) unions(part *node) []union {
 				u.keyword = "anyOf"
 			}
 			if tags := s.tags(discriminator, branch); tags != nil {
-				u.branches[i] = both(branch, tagged(discriminator, "enum", discriminator.NewArray(tags...), true))
+				u.branches[i] = s.both(branch, tagged(discriminator, "enum", discriminator.NewArray(tags...), true))
 			}
 		}
 		unions = append(unions, u)
@@ -113,7 +113,7 @@ func (s *schemas) tags(discriminator, branch *node) []*node {
 	own := &shape{}
 	s.gather(own, branch)
 	for _, part := range own.parts {
-		own.merge(part)
+		s.merge(own, part)
 	}
 	tag := &shape{}
 	s.gather(tag, own.property(discriminator.Get("propertyName").Text()))
@@ -167,7 +167,7 @@ func (s *schemas) inheritance(parent, discriminator *node) []union {
 		branch := heir.NewReference()
 		if tags := s.tags(discriminator, branch); tags != nil {
 			known = append(known, tags...)
-			branch = both(branch, tagged(discriminator, "enum", heir.NewArray(tags...), true))
+			branch = s.both(branch, tagged(discriminator, "enum", heir.NewArray(tags...), true))
 		}
 		u.branches = append(u.branches, branch)
 	}

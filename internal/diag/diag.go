@@ -40,15 +40,15 @@ func (d Diagnostic) Error() string {
 	if d.Warning {
 		text += "warning: "
 	}
-	text = printable(text + d.Problem)
+	text = Printable(text + d.Problem)
 	if d.Fix != "" {
-		text += "\n\t" + printable(d.Fix)
+		text += "\n\t" + Printable(d.Fix)
 	}
 	return text
 }
 
-// printable keeps a document's text from forging lines or driving a terminal.
-func printable(s string) string {
+// Printable keeps a document's text from forging lines or driving a terminal.
+func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

@@ -47,12 +47,17 @@ type Document struct {
 
 type loader struct {
 	dir      string
+	main     *source
 	root     *Node
 	left     budget
 	problems diag.List
 	files    map[string]*source // by real path
 	resolved map[resolution]*Node
 	indexes  map[*Node]map[string]*Node
+	// homes gives the role that each component has by its place, and casts the
+	// copies that play another.
+	homes map[*Node]role
+	casts map[placed]*Node
 	// references holds those found so far; the first followed are checked.
 	references []reference
 	followed   int
@@ -70,7 +75,7 @@ type loader struct {
 func Load(path string, opts Options) (*Document, error) {
 	l := &loader{
 		dir: filepath.Dir(path), left: budget{maxBytes, maxValues}, vital: true,
-		files: map[string]*source{}, resolved: map[resolution]*Node{}, indexes: map[*Node]map[string]*Node{},
+		files: map[string]*source{}, resolved: map[resolution]*Node{}, indexes: map[*Node]map[string]*Node{}, casts: map[placed]*Node{},
 	}
 	src, err := l.parse(path)
 	if err != nil {
@@ -82,7 +87,7 @@ func Load(path string, opts Options) (*Document, error) {
 	if resolved, err := realPath(path); err == nil {
 		l.files[resolved] = src
 	}
-	l.root = src.root
+	l.main, l.root = src, src.root
 	l.gatherPaths(src.root.Get("paths"))
 	for _, name := range opts.Overlays {
 		l.overlay(src, name)
@@ -136,12 +141,19 @@ func (l *loader) gatherPaths(paths *Node) {
 		if strings.HasPrefix(item.Key, "x-") {
 			continue
 		}
-		l.inline(item.Value)
+		l.inlineCopy(item.Value)
 		for _, m := range item.Value.members {
 			if grammar[asPathItem][m.Key] == one(asOperation) {
-				l.inline(m.Value)
+				l.inlineCopy(m.Value)
 			}
 		}
+	}
+}
+
+// inlineCopy inlines what two paths may share, and each may then change.
+func (l *loader) inlineCopy(n *Node) {
+	if n.Get("$ref") != nil && l.inline(n) {
+		*n = *n.clone()
 	}
 }
 

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -23,12 +24,23 @@ type reference struct {
 // fault there is an error, and anywhere else a warning.
 func (l *loader) link(root *Node) {
 	l.vital = true
-	l.member(root, "paths", one(asPaths))
-	l.member(root, "security", listOf(asRequirement))
+	l.homes = map[*Node]role{root: asRoot, l.main.root: asRoot}
 	if components := root.Get("components"); components.Kind() == Object {
 		l.inline(components)
+		l.homes[components] = asComponents
+		for _, section := range components.members {
+			f := grammar[asComponents][section.Key]
+			if l.homes[section.Value] = asComponents; f.role != asUnchecked && section.Value.Get("$ref").Kind() == String {
+				l.inline(section.Value)
+			}
+			for _, m := range section.Value.members {
+				l.homes[m.Value] = f.role
+			}
+		}
 		l.member(components, "securitySchemes", mapOf(asScheme))
 	}
+	l.member(root, "paths", one(asPaths))
+	l.member(root, "security", listOf(asRequirement))
 	l.followReferences()
 	l.vital = false
 	for _, aside := range l.asides {
@@ -44,10 +56,34 @@ func (l *loader) link(root *Node) {
 func (l *loader) followReferences() {
 	for ; l.followed < len(l.references); l.followed++ {
 		ref := l.references[l.followed]
+		ref.from.target = l.cast(ref)
 		if !l.check(ref.from.target, ref.role, "the target of "+strconv.Quote(ref.written.text)) {
 			l.unlink(ref.from)
 		}
 	}
+}
+
+// cast returns the target of ref, or a copy of it if the target is something
+// else where it stands: a schema named where a response belongs, say.
+func (l *loader) cast(ref reference) *Node {
+	target := ref.from.target
+	if own := cmp.Or(target.role, l.homes[target]); own == asUnchecked || own == ref.role {
+		return target
+	}
+	l.problems.Warnf(ref.written.Pos(), "refer to one of components/"+sections[ref.role], "reference %q leads to another kind of thing", ref.written.text)
+	key := placed{target, ref.role}
+	if l.casts[key] == nil {
+		l.casts[key] = target.NewObject()
+		if l.left.spend(budget{}) != nil {
+			return l.casts[key]
+		}
+		if err := l.left.spend(target.size()); err != nil {
+			l.problems.Errorf(ref.written.Pos(), "", "with reference %q expanded, %v", ref.written.text, err)
+		} else {
+			l.casts[key] = target.clone()
+		}
+	}
+	return l.casts[key]
 }
 
 func (l *loader) unlink(n *Node) {
@@ -203,17 +239,20 @@ func (l *loader) inline(n *Node) bool {
 		if target == nil {
 			return false
 		}
-		if target == n || length == maxChain {
-			l.fault(ref, "define it in place", "reference %q leads only back to itself", ref.text)
+		if l.left.spend(budget{}) != nil {
+			return false
+		}
+		if length == maxChain || target.holds(n) {
+			l.fault(ref, "define it in place", "reference %q leads back to itself, where that is not possible", ref.text)
+			return false
+		}
+		if err := l.left.spend(target.size()); err != nil {
+			l.problems.Errorf(ref.Pos(), "", "with reference %q expanded, %v", ref.text, err)
 			return false
 		}
 		if target.kind != Object {
 			*n = *target.clone()
 			return true
-		}
-		if err := l.left.spend(target.size()); err != nil {
-			l.problems.Errorf(ref.Pos(), "", "with reference %q expanded, %v", ref.text, err)
-			return false
 		}
 		own := &Node{members: slices.Clone(n.members)}
 		for _, m := range target.members {
@@ -223,6 +262,11 @@ func (l *loader) inline(n *Node) bool {
 		}
 	}
 	return true
+}
+
+func (n *Node) holds(inner *Node) bool {
+	return n == inner || slices.ContainsFunc(n.items, func(item *Node) bool { return item.holds(inner) }) ||
+		slices.ContainsFunc(n.members, func(m Member) bool { return m.Value.holds(inner) })
 }
 
 func (n *Node) size() budget {

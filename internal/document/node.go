@@ -186,8 +186,10 @@ func (n *Node) ensure(key string) *Node {
 	return n.Get(key)
 }
 
+// clone returns a deep copy that is neither checked nor linked.
 func (n *Node) clone() *Node {
 	c := *n
+	c.role, c.target = asUnchecked, nil
 	c.members, c.items = slices.Clone(n.members), slices.Clone(n.items)
 	for i, m := range c.members {
 		c.members[i].Value = m.Value.clone()

@@ -129,6 +129,12 @@ const InQueryString = "querystring"
 
 func (l *loader) parameter(n *Node) *Parameter {
 	p := &Parameter{Parameter: new(openapi3.Parameter), Node: n, Description: n.Get("description").Text()}
+	if form := n.Get("content").Get("application/x-www-form-urlencoded").Get("schema"); form != nil && n.Get("in").Text() == InQueryString {
+		// A form that is the whole query is what an exploded object has always been.
+		n.remove("content")
+		n.set("in", n.NewString(openapi3.ParameterInQuery))
+		n.set("schema", form)
+	}
 	l.decode(n, p.Parameter, "name", "in", "style", "explode", "required", "deprecated")
 	switch p.In {
 	case openapi3.ParameterInPath:
@@ -163,7 +169,8 @@ func (l *loader) securitySchemes() map[string]*openapi3.SecurityScheme {
 		scheme := new(openapi3.SecurityScheme)
 		l.decode(m.Value.Resolved(), scheme, "type", "name", "in", "scheme", "flows", "openIdConnectUrl")
 		scheme.Scheme = strings.ToLower(scheme.Scheme)
-		if err := scheme.Validate(context.Background()); err != nil {
+		// Out of its document a scheme is checked as OpenAPI 3.0, which has no mutualTLS.
+		if err := scheme.Validate(context.Background()); err != nil && scheme.Type != "mutualTLS" {
 			l.problems.Warnf(m.Value.Pos(), "correct it if upstream credentials are to be placed by it", "security scheme %q: %v", m.Key, err)
 		}
 		schemes[m.Key] = scheme

@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/lockstep/lockstep/internal/diag"
+	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 // The limits of a document, over all its files and overlays. GitHub's is 7 MB,
@@ -101,23 +98,14 @@ var errTooDeep = fmt.Errorf("the document is nested deeper than the limit of %d 
 
 // readText returns a file's content as UTF-8.
 func (b *budget) readText(name string) ([]byte, error) {
-	f, err := os.Open(name)
+	if info, err := os.Stat(name); err == nil && info.Size() > int64(b.bytes) {
+		return nil, b.spend(budget{bytes: b.bytes + 1})
+	}
+	text, err := textfile.Read(name, maxBytes)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	defer f.Close()
-	var text bytes.Buffer
-	if info, err := f.Stat(); err == nil {
-		if info.Size() > int64(b.bytes) {
-			return nil, b.spend(budget{bytes: b.bytes + 1})
-		}
-		text.Grow(int(info.Size()) + bytes.MinRead)
-	}
-	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
-	if _, err := text.ReadFrom(io.LimitReader(decoded, int64(b.bytes)+1)); err != nil {
-		return nil, withoutPath(err)
-	}
-	return text.Bytes(), b.spend(budget{bytes: text.Len()})
+	return text, b.spend(budget{bytes: len(text)})
 }
 
 func withoutPath(err error) error {

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/compat"
+	"github.com/lockstep/lockstep/internal/compile"
+	"github.com/lockstep/lockstep/internal/diag"
+	"github.com/lockstep/lockstep/internal/document"
+	"github.com/lockstep/lockstep/internal/program"
+)
+
+func diffCommand() *cobra.Command {
+	var spec specFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Show what a change to a document does to agents",
+		Long: `Compare the tools of two versions of a document. The exit status is 1 when a
+change can break an agent or a client that checks schemas, and 0 otherwise.`,
+		Example: `  git show main:openapi.yaml > old.yaml
+  lockstep diff old.yaml openapi.yaml`,
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var versions [2]compat.Version
+			var failures []error
+			for i, path := range args {
+				result, err := compile.File(path, document.Options{Overlays: spec.overlays}, compile.Options{})
+				if err != nil {
+					failures = append(failures, reported(cmd, err))
+					continue
+				}
+				if versions[i].Enabled, err = spec.enabled(result.Surface); err != nil {
+					return fmt.Errorf("%s: %w", path, err)
+				}
+				versions[i].Result = result
+			}
+			if failures != nil {
+				return errors.Join(failures...)
+			}
+			changes := compat.Compare(versions[0], versions[1])
+			if err := printChanges(cmd, changes, asJSON); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(changes, func(c compat.Change) bool { return c.Breaking }) {
+				return program.ErrReported
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringArrayVar(&spec.overlays, "overlay", nil, "an OpenAPI Overlay `file` to apply to both documents; repeatable")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the changes as JSON")
+	spec.registerGroups(cmd)
+	return cmd
+}
+
+func printChanges(cmd *cobra.Command, changes []compat.Change, asJSON bool) error {
+	out := cmd.OutOrStdout()
+	if asJSON {
+		return json.MarshalEncode(jsontext.NewEncoder(out, jsontext.WithIndent("  ")), map[string][]compat.Change{"changes": changes})
+	}
+	breaking := 0
+	for _, c := range changes {
+		label := "ok      "
+		if c.Breaking {
+			label, breaking = "BREAKING", breaking+1
+		}
+		fmt.Fprintln(out, label, diag.Printable(c.Subject+": "+c.Message))
+	}
+	if len(changes) == 0 {
+		_, err := fmt.Fprintln(out, "no changes")
+		return err
+	}
+	_, err := fmt.Fprintf(out, "%d breaking, %d compatible\n", breaking, len(changes)-breaking)
+	return err
+}
