@@ -45,3 +45,8 @@ func Unknown(ctx context.Context) error { return server.Unknown(ctx) }
 func Visible(ctx context.Context, resourceType, id string) bool {
 	return server.Visible(ctx, resourceType, id)
 }
+
+// Reading is for the method of an operation that may write, once it knows that
+// this request only reads. A write's context outlives its caller; the one
+// returned ends when the caller leaves, and a failure says that nothing was written.
+func Reading(ctx context.Context) context.Context { return server.Reading(ctx) }

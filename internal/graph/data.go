@@ -67,7 +67,7 @@ func (s *Service) Export(ctx context.Context, req gen.ExportRequestObject) (gen.
 		return nil, err
 	}
 	in := orZero(req.Body)
-	export, err := g.Export(ctx, orMain(in.Branch), orZero(in.TypeNames))
+	export, err := g.Export(api.Reading(ctx), orMain(in.Branch), orZero(in.TypeNames))
 	return ndjsonStream(export), err
 }
 
@@ -78,7 +78,7 @@ func (s *Service) GetBaseline(ctx context.Context, req gen.GetBaselineRequestObj
 		return nil, err
 	}
 	in := orZero(req.Body)
-	export, err := g.Baseline(ctx, orMain(in.Branch), filterOf(in.Kind, in.Type, in.Op))
+	export, err := g.Baseline(api.Reading(ctx), orMain(in.Branch), filterOf(in.Kind, in.Type, in.Op))
 	return ndjsonStream(export), err
 }
 

@@ -1,7 +1,9 @@
 package graph_test
 
 import (
+	"context"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -95,4 +97,20 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		def.Schema, def.Queries = resave(def.Schema), []string{resave(def.Queries[0])}
 	}).as("admin")
 	c.post("/queries/ends", nil).is(200, column("h.slug", "dam"))
+}
+
+// The route of stored queries may write, and a write would run on.
+func TestAReadStopsWhenItsCallerLeaves(t *testing.T) {
+	t.Parallel()
+	s := loaded(t, func(cfg *setup) {
+		cfg.graphs[0].Queries = []string{writeFile(t, filepath.Join(t.TempDir(), "all.gq"), `query all() {
+			match { $a: Hut $b: Hut $c: Hut $d: Hut $e: Hut $f: Hut $g: Hut $h: Hut $i: Hut $j: Hut $k: Hut $l: Hut } return { count($a) } }`)}
+	})
+	ctx, leave := context.WithCancel(t.Context())
+	leave()
+	req := httptest.NewRequestWithContext(ctx, http.MethodPost, s.url+"/graphs/huts/queries/all", nil)
+	req.Header = http.Header{"Authorization": {"Bearer admin-token"}, "Lockstep-Http-Api": {"1"}}
+	w := httptest.NewRecorder()
+	s.handler.ServeHTTP(w, req)
+	reply{tb: t, body: w.Body.String()}.is(0, `{"code":"cancelled","disposition":{"effects":"none"}}`)
 }

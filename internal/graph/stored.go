@@ -44,7 +44,7 @@ func (s *Service) InvokeQuery(ctx context.Context, req gen.InvokeQueryRequestObj
 			QueryName: c.QueryName, Branch: &c.Branch, AffectedNodes: &c.AffectedNodes, AffectedEdges: &c.AffectedEdges, Commit: c.Commit, ActorId: c.ActorId,
 		}, err
 	}
-	r, err := call.graph.read(ctx, call.request, call.pick)
+	r, err := call.graph.read(api.Reading(ctx), call.request, call.pick)
 	return gen.InvokeQuery200JSONResponse{
 		QueryName: r.QueryName, Target: &r.Target, GraphCommitId: r.GraphCommitId, Columns: &r.Columns, Rows: &r.Rows, RowCount: &r.RowCount,
 	}, err

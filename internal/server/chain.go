@@ -30,6 +30,8 @@ type exchange struct {
 	resource policy.Resource
 	// asked is true once the handler has put a question to policy.
 	asked atomic.Bool
+	// reading is the context that [Reading] gave the handler, if it asked.
+	reading context.Context
 
 	// status is what the writer has been given, or zero.
 	status int
@@ -46,6 +48,21 @@ type exchange struct {
 }
 
 type exchangeKey struct{}
+
+// Reading treats the rest of a request as a read, whatever its operation is.
+func Reading(ctx context.Context) context.Context {
+	x := exchangeOf(ctx)
+	if x == nil {
+		return ctx
+	}
+	if !x.byTool {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		context.AfterFunc(x.request.Context(), cancel) // which ends with the request, at the latest
+	}
+	x.reading = ctx
+	return ctx
+}
 
 // run takes the input through the chain. An error has not been written, unless
 // x.refused says so.
@@ -167,6 +184,9 @@ func (x *exchange) refuse(err *fault.Error) {
 func (x *exchange) explain(ctx context.Context, err error, handled bool) *fault.Error {
 	refusal := fault.From(err)
 	write := handled && !x.input.Operation.ReadOnly
+	if x.reading != nil {
+		ctx, write = x.reading, false
+	}
 	if refusal.Code == fault.Internal && !write && ctx.Err() != nil {
 		return limits.Interrupted(ctx)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph/store"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -71,8 +72,12 @@ func readConfig(path string) (config, error) {
 			return config{}, fmt.Errorf("%s: graph ids %q and %q differ only in case, so some file systems would give them one database", path, twin, id)
 		case g.Schema == "":
 			return config{}, fmt.Errorf("%s: graph %q has no schema", path, id)
-		case slices.Contains(g.Sources, ""):
-			return config{}, fmt.Errorf("%s: graph %q has an empty entry in sources", path, id)
+		}
+		for _, prefix := range g.Sources {
+			// A prefix that does not allow itself allows nothing.
+			if !(store.Sources{prefix}).Allow(prefix) {
+				return config{}, fmt.Errorf("%s: graph %q: source %q is not a URI prefix such as file:///srv/csv/ or https://host/path/", path, id, prefix)
+			}
 		}
 		folded[strings.ToLower(id)] = id
 		def := graph.Definition{ID: id, Database: databasePath(cfg.data, id), Schema: resolve(g.Schema), Sources: g.Sources}

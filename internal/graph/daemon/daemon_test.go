@@ -170,7 +170,7 @@ func TestConfigIsRefused(t *testing.T) {
 		"graphs:\n  a:":                                          "has no schema",
 		"graphs:\n  a: {schema: a.pg}":                           "no credentials",
 		"graphs:\n  a: {schema: a.pg, policy: a.cedar}":          "a policy needs credentials",
-		"graphs:\n  a: {schema: a.pg, sources: [\"\"]}\n":        "empty entry in sources",
+		"graphs:\n  a: {schema: a.pg, sources: [/srv/csv]}\n":    "not a URI prefix",
 		"graphs:\n  a: {schema: a.pg}\n---\ngraphs: {b: {}}\n\n": "one YAML document",
 	} {
 		dir := write(t, t.TempDir(), map[string]string{"c.yaml": config})
