@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -31,8 +30,9 @@ func (h *Handler) implementation() *sdk.Implementation {
 func (h *Handler) newSDK() http.Handler {
 	server := sdk.NewServer(h.implementation(), &sdk.ServerOptions{
 		Instructions: h.Surface.Instructions,
-		// Nothing here ever changes, so subscriptions end at once.
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}},
+		// Nothing here ever changes, so subscriptions end at once. Prompts are
+		// declared because the SDK answers their list, which is empty.
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, Prompts: &sdk.PromptCapabilities{}},
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = cacheScope },
 	})
 	resources := h.newResources()
@@ -60,9 +60,6 @@ func (h *Handler) newSDK() http.Handler {
 				return resources.listTemplates(), nil
 			case *sdk.ReadResourceRequest:
 				return resources.read(m, req.Params.URI)
-			}
-			if m.era == modern && strings.HasPrefix(method, "prompts/") {
-				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no prompts"}
 			}
 			return next(ctx, method, req)
 		}
