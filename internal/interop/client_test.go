@@ -30,9 +30,11 @@ var libraries = []library{sdk, clientLegacy, clientModern}
 // A connection is a server's /mcp URL and token, or a command that serves stdio.
 type connection struct {
 	// Library defaults to sdk.
-	Library library           `json:"library,omitzero"`
-	URL     string            `json:"url,omitzero"`
-	Token   string            `json:"token,omitzero"`
+	Library library `json:"library,omitzero"`
+	URL     string  `json:"url,omitzero"`
+	Token   string  `json:"token,omitzero"`
+	// Account signs in through OAuth, in place of a token.
+	Account string            `json:"account,omitzero"`
 	Command []string          `json:"command,omitzero"`
 	Env     map[string]string `json:"env,omitzero"`
 }

@@ -5,6 +5,8 @@ package interop
 import (
 	"bytes"
 	"net"
+	"net/http"
+	"os"
 	"os/exec"
 	"regexp"
 	"sync"
@@ -61,7 +63,7 @@ func (p *process) String() string {
 }
 
 // stop signals the process and waits for its end.
-func (p *process) stop(signal syscall.Signal) {
+func (p *process) stop(signal os.Signal) {
 	_ = p.cmd.Process.Signal(signal) // it may have ended already
 	select {
 	case <-p.done:
@@ -115,4 +117,24 @@ func freeAddress(t *testing.T) string {
 	check(t, err)
 	defer listener.Close()
 	return listener.Addr().String()
+}
+
+// run runs cmd to a successful end and returns its stdout.
+func run(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// answers returns the condition that url gives a 200.
+func answers(url string) func() bool {
+	return func() bool {
+		resp, err := http.Get(url)
+		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+	}
 }

@@ -1,0 +1,85 @@
+//go:build interop
+
+package interop
+
+import (
+	"compress/gzip"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// corpus returns the gzipped documents under $LOCKSTEP_CORPUS, by name.
+func corpus(t *testing.T) (dir string, names []string) {
+	if dir = os.Getenv("LOCKSTEP_CORPUS"); dir == "" {
+		t.Skip("LOCKSTEP_CORPUS names no directory of documents")
+	}
+	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(name, ".gz") {
+			names = append(names, name)
+		}
+		return err
+	}))
+	if len(names) == 0 {
+		t.Fatalf("%s has no .gz file", dir)
+	}
+	return dir, names
+}
+
+func unpack(t *testing.T, path string) string {
+	f, err := os.Open(path)
+	check(t, err)
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	check(t, err)
+	text, err := io.ReadAll(unzipped)
+	check(t, err)
+	return save(t, strings.TrimSuffix(filepath.Base(path), ".gz"), string(text))
+}
+
+// listTools wants the strictest client, which compiles every output schema as
+// it lists, to accept a server's tools in both dialects. It returns their number.
+func listTools(t *testing.T, c *client, program string, args ...string) int {
+	t.Helper()
+	var counts [2]int
+	for i, dialect := range []string{"standard", "portable"} {
+		c.t = t
+		p := start(t, server(program, []string{"LOCKSTEP_BEARER_TOKEN=secret"}, append(args, "--schema-dialect", dialect)...))
+		if err := c.do("connect", connection{URL: p.url(t) + "/mcp", Token: "secret"}, &counts[i]); err != nil {
+			t.Errorf("%s: %.1000s", p.cmd, err)
+		}
+		p.stop(os.Kill)
+	}
+	if counts[0] != counts[1] {
+		t.Errorf("the dialects list %v tools", counts)
+	}
+	return counts[0]
+}
+
+func TestCorpusForwarded(t *testing.T) {
+	dir, names := corpus(t)
+	upstream := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("listing tools sent %s upstream", r.URL)
+	}))
+	defer upstream.Close()
+	c, total := newClient(t), 0
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			args := []string{"serve", "--spec", unpack(t, filepath.Join(dir, name)), "--upstream", upstream.URL}
+			plain := listTools(t, c, binary(t, "cmd/lockstep"), args...)
+			if n := listTools(t, c, binary(t, "cmd/lockstep"), append(args, "--output-schemas")...); n != plain {
+				t.Errorf("%d tools with output schemas, %d without", n, plain)
+			}
+			total += plain
+		})
+	}
+	t.Logf("%d tools in %d documents", total, len(names))
+	if total == 0 {
+		t.Error("no document has a tool")
+	}
+}
