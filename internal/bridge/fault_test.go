@@ -224,18 +224,6 @@ func TestAnotherContractIsNotSpokenTo(t *testing.T) {
 	}
 }
 
-// TestMain lets the test binary stand in for a credential helper that prints
-// the token in a file, on both of its streams.
-func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == "helper" {
-		token, _ := os.ReadFile(os.Args[2])
-		fmt.Fprintf(io.MultiWriter(os.Stdout, os.Stderr), `{"version":1,"credential":{"type":"bearer","token":"%s"}}`, token)
-		return
-	}
-	os.Setenv("GORACE", "atexit_sleep_ms=0")
-	m.Run()
-}
-
 func TestRotatedTokenIsUsedAfterA401(t *testing.T) {
 	self, err := os.Executable()
 	if err != nil {
