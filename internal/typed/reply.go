@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/lockstep/lockstep/internal/binding"
+
+	"github.com/lockstep/lockstep/internal/call"
 )
 
 // A Reply is the head of a response. Each method sends it with one kind of body,
@@ -53,7 +55,11 @@ func (r Reply) JSON(w http.ResponseWriter, v any) error {
 	if err := json.MarshalWrite(buf, v, encodingOf(v)); err != nil {
 		return fmt.Errorf("encoding the response: %w", err)
 	}
-	return r.send(w, buf.Bytes())
+	err := r.send(w, buf.Bytes())
+	if checker, ok := w.(call.JSONWriter); ok {
+		checker.TrustJSON()
+	}
+	return err
 }
 
 // Text sends text.
