@@ -944,6 +944,7 @@ paths:
         - $ref: "#/components/parameters/IfMatch"
       requestBody:
         description: The bytes. An empty body is an empty Blob, which is not null.
+        required: true
         content: {application/octet-stream: {schema: {type: string, format: binary}}}
       responses:
         "200":

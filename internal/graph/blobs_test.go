@@ -73,6 +73,7 @@ func TestBlobRefusals(t *testing.T) {
 	}
 	c.get(alpMap+"&branch=main&snapshot="+c.head("main")).refused(400, "bad_request", "not both")
 	c.send(http.MethodPut, "/graphs/huts"+alpMap, "text/plain", "x").refused(415, "unsupported_media_type", "")
+	c.do(http.MethodPut, alpMap, nil).refused(400, "bad_request", "body")
 	c.put(alpMap, strings.Repeat("x", 2<<20)).is(200, `{"size":2097152}`)
 }
 

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -176,17 +177,20 @@ func table(name string, columns []string, rows ...row) (gen.Read, error) {
 	return gen.Read{QueryName: name, Columns: columns, Rows: records, RowCount: len(records)}, err
 }
 
+// records writes each row as an object whose members are in column order.
 func records(columns []string, rows ...row) ([]gen.Record, error) {
 	encoded := make([]gen.Record, len(rows))
 	for i, r := range rows {
-		record := make(map[string]any, len(columns))
+		record := []byte{'{'}
 		for j, column := range columns {
-			record[column] = r[j]
+			cell, err := json.Marshal(r[j], json.Deterministic(true))
+			if err != nil {
+				return nil, err
+			}
+			record = fmt.Appendf(record, "%q:%s,", column, cell)
 		}
-		var err error
-		if encoded[i], err = json.Marshal(record, json.Deterministic(true)); err != nil {
-			return nil, err
-		}
+		record[len(record)-1] = '}'
+		encoded[i] = record
 	}
 	return encoded, nil
 }

@@ -111,6 +111,12 @@ func (b *binder) fill(object any, req *call.Request) error {
 		}
 	}
 	if req.Body == nil {
+		// An optional body that is absent reads as empty, as in net/http.
+		for _, field := range b.bodies {
+			if reader, ok := v.Field(field).Addr().Interface().(*io.Reader); ok {
+				*reader = http.NoBody
+			}
+		}
 		return nil
 	}
 	if b.contentType != nil {
