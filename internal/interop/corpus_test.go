@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	gosdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // corpus returns the gzipped documents under $LOCKSTEP_CORPUS, by name.
@@ -81,5 +83,19 @@ func TestCorpusForwarded(t *testing.T) {
 	t.Logf("%d tools in %d documents", total, len(names))
 	if total == 0 {
 		t.Error("no document has a tool")
+	}
+}
+
+// The corpus tests prove nothing if the client stops compiling schemas as it lists.
+func TestClientRejectsABrokenOutputSchema(t *testing.T) {
+	broken := gosdk.NewServer(&gosdk.Implementation{Name: "broken", Version: "1"}, nil)
+	broken.AddTool(&gosdk.Tool{
+		Name: "get", InputSchema: object{"type": "object"},
+		OutputSchema: object{"type": "object", "properties": object{"a": object{"$ref": "#/nowhere"}}},
+	}, nil)
+	web := httptest.NewServer(gosdk.NewStreamableHTTPHandler(func(*http.Request) *gosdk.Server { return broken }, &gosdk.StreamableHTTPOptions{Stateless: true}))
+	defer web.Close()
+	if err := newClient(t).do("connect", connection{URL: web.URL}, nil); err == nil || !strings.Contains(err.Error(), "#/nowhere") {
+		t.Errorf("error = %v, want one about the reference", err)
 	}
 }
