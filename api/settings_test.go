@@ -89,3 +89,13 @@ func TestUnknownActionStopsTheStart(t *testing.T) {
 		t.Errorf("error = %v, want %s", err, want)
 	}
 }
+
+func TestSchemaDialectReachesTheList(t *testing.T) {
+	for dialect, want := range map[string]bool{"standard": true, "portable": false} {
+		l := openLibrary(t, api.Options{Tokens: agentToken, SchemaDialect: dialect})
+		list := l.send(mcpRequest("tools/list", "{}"), "agent-secret").Body.String()
+		if got := strings.Contains(list, `"type":[`); got != want {
+			t.Errorf("%s: a list of types is published: %t, want %t", dialect, got, want)
+		}
+	}
+}

@@ -26,7 +26,7 @@ components:
       description: What the handler saw.
       content:
         application/json:
-          schema: {type: object, properties: {actor: {type: string}, params: {type: string}}}
+          schema: {type: object, properties: {actor: {type: [string, "null"]}, params: {type: string}}}
 paths:
   /hours:
     get:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/lockstep/lockstep/internal/dialect"
 	"github.com/lockstep/lockstep/internal/jsonval"
 	"github.com/lockstep/lockstep/internal/surface"
 )
@@ -33,6 +34,9 @@ func (l *Listing) listed() []*surface.Tool {
 }
 
 func (l *Listing) schemas(t *surface.Tool) (input, output surface.Schema) {
+	if l.Portable {
+		return dialect.Portable(t.Input, true), dialect.Portable(t.Output, false)
+	}
 	return t.Input, t.Output
 }
 
