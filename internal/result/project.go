@@ -20,9 +20,15 @@ type projection struct {
 	decoder *jsontext.Decoder
 	omit    bool
 	out     []byte
-	// accounted is true for a path that matched, or that ran into an empty
-	// array or a null.
-	accounted []bool
+	// ends holds, for each path, where it got furthest.
+	ends []end
+}
+
+// An end is a place where a path stopped, with so many of its bytes left.
+type end struct {
+	left int
+	// accounted is true if it matched there, or ran into an empty array or a null.
+	accounted bool
 }
 
 // A step is what remains of the path with the given index.
@@ -36,10 +42,10 @@ func newDecoder(value []byte) *jsontext.Decoder {
 }
 
 func project(value []byte, paths []string, omit bool) *projection {
-	p := &projection{decoder: newDecoder(value), omit: omit, accounted: make([]bool, len(paths))}
+	p := &projection{decoder: newDecoder(value), omit: omit, ends: make([]end, len(paths))}
 	steps := make([]step, len(paths))
 	for i, path := range paths {
-		steps[i] = step{i, path}
+		steps[i], p.ends[i].left = step{i, path}, len(path)+1
 	}
 	p.value(steps)
 	return p
@@ -49,17 +55,18 @@ func project(value []byte, paths []string, omit bool) *projection {
 
 func (p *projection) value(steps []step) {
 	kind := p.decoder.PeekKind()
+	if kind != '[' {
+		p.reach(steps, kind == 'n')
+	}
 	if len(steps) == 0 || kind != '{' && kind != '[' {
 		raw, _ := p.decoder.ReadValue()
-		if p.out = append(p.out, raw...); kind == 'n' {
-			p.account(steps)
-		}
+		p.out = append(p.out, raw...)
 		return
 	}
 	_, _ = p.decoder.ReadToken()
 	p.out = append(p.out, byte(kind))
 	if p.decoder.PeekKind() == ']' {
-		p.account(steps)
+		p.reach(steps, true)
 	}
 	for first := true; p.more(); first = false {
 		if kind == '{' {
@@ -71,8 +78,8 @@ func (p *projection) value(steps []step) {
 		}
 		p.value(steps)
 	}
-	end, _ := p.decoder.ReadToken()
-	p.out = append(p.out, byte(end.Kind()))
+	closing, _ := p.decoder.ReadToken()
+	p.out = append(p.out, byte(closing.Kind()))
 }
 
 func (p *projection) more() bool {
@@ -87,13 +94,15 @@ func (p *projection) member(steps []step) {
 	named := false
 	for _, s := range steps {
 		if s.rest == name {
-			named, p.accounted[s.index] = true, true
+			named, p.ends[s.index] = true, end{0, true}
 		} else if rest, ok := strings.CutPrefix(s.rest, name); ok && rest[0] == '.' {
 			deeper = append(deeper, step{s.index, rest[1:]})
 		}
 	}
 	if named {
-		p.account(deeper)
+		for _, s := range deeper {
+			p.ends[s.index] = end{0, true}
+		}
 		deeper = nil
 	}
 	if named == p.omit && deeper == nil {
@@ -104,9 +113,13 @@ func (p *projection) member(steps []step) {
 	p.value(deeper)
 }
 
-func (p *projection) account(steps []step) {
+// reach notes that the paths have come to a value. Of two places equally far,
+// one that could have matched and did not outweighs one that is empty.
+func (p *projection) reach(steps []step, empty bool) {
 	for _, s := range steps {
-		p.accounted[s.index] = true
+		if e := &p.ends[s.index]; len(s.rest) < e.left || len(s.rest) == e.left && !empty {
+			*e = end{len(s.rest), empty}
+		}
 	}
 }
 
@@ -137,7 +150,7 @@ func selectFields(object []byte, fields []string) ([]byte, *fault.Error) {
 		}
 	}
 	p := project(object, paths, false)
-	if i := slices.Index(p.accounted, false); i >= 0 {
+	if i := slices.IndexFunc(p.ends, func(e end) bool { return !e.accounted }); i >= 0 {
 		v, _ := jsonval.Decode(object)
 		known := slices.Compact(slices.Sorted(slices.Values(pathsOf(nil, "", v))))
 		return nil, fault.New(fault.BadRequest, "the field %.200q matches nothing in the result%s", fields[i], suggest.Hint(paths[i], known))
