@@ -19,8 +19,12 @@ var (
 	documentJSON []byte
 )
 
-// NewService puts impl behind the API's routes and tools.
+// NewService puts impl behind the API's routes and tools. With nil it only
+// describes the API, which is what api.ConnectHTTP needs.
 func NewService(impl StrictServerInterface) api.Service {
+	if impl == nil {
+		return api.NewService(surfaceJSON, documentJSON, nil)
+	}
 	return api.NewService(surfaceJSON, documentJSON, map[string]api.Handler{
 		"getHealth":        api.Bind(impl.GetHealth, GetHealthResponseObject.VisitGetHealthResponse),
 		"probeHealth":      api.Bind(impl.ProbeHealth, ProbeHealthResponseObject.VisitProbeHealthResponse),

@@ -28,7 +28,7 @@ paths:
       operationId: search
       tags: [core]
       summary: Search entities by name and description
-      description: Entities whose name has every term come first.
+      description: Finds datasets, columns, models and dashboards. Those whose name has every term come first.
       parameters:
         - name: query
           in: query
@@ -58,7 +58,7 @@ paths:
       operationId: get_entities
       tags: [detail]
       summary: Get entities with their tags, siblings and fields
-      description: Answers in the order asked. An unknown urn yields only `urn` and `error`.
+      description: Gives each entity with its tags, siblings and fields, in the order asked. An unknown urn yields only `urn` and `error`.
       parameters:
         - name: urns
           in: query
@@ -104,8 +104,9 @@ paths:
       tags: [core]
       summary: Walk upstream or downstream from an entity or one of its columns
       description: >-
-        The walk starts from exactly the urn given, never from its siblings.
-        Results leave out the start, and sort by degree, then urn.
+        Lists what feeds an entity or one of its columns, or what it feeds. The
+        walk starts from exactly the urn given, never from its siblings. Results
+        leave out the start, and sort by degree, then urn.
       parameters:
         - $ref: "#/components/parameters/Urn"
         - name: column
@@ -139,7 +140,7 @@ paths:
       operationId: get_lineage_paths_between
       tags: [detail]
       summary: List every path between two entities or two columns
-      description: Shortest first. When no path exists the answer is a 404.
+      description: Lists every path from one entity or column to another, shortest first. When no path exists the answer is a 404.
       parameters:
         - {name: source_urn, in: query, required: true, description: Where each path starts., schema: {type: string}}
         - {name: target_urn, in: query, required: true, description: Where each path ends., schema: {type: string}}
@@ -185,7 +186,7 @@ paths:
       operationId: add_tags
       tags: [mutation]
       summary: Add tags to entities
-      description: Every entity gets every tag, or nothing changes.
+      description: Gives every entity every tag. If one urn is unknown, nothing changes.
       x-mcp: {idempotent: true, destructive: false}
       requestBody: {$ref: "#/components/requestBodies/Tagging"}
       responses:
@@ -201,7 +202,7 @@ paths:
       operationId: remove_tags
       tags: [mutation]
       summary: Remove tags from entities
-      description: Every entity loses every tag, or nothing changes.
+      description: Takes every tag from every entity. If one urn is unknown, nothing changes.
       x-mcp: {idempotent: true, destructive: true}
       requestBody: {$ref: "#/components/requestBodies/Tagging"}
       responses:

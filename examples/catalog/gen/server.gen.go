@@ -17,14 +17,14 @@ type StrictServerInterface interface {
 	//
 	// Search entities by name and description
 	//
-	// Entities whose name has every term come first.
+	// Finds datasets, columns, models and dashboards. Those whose name has every term come first.
 	Search(ctx context.Context, request SearchRequestObject) (SearchResponseObject, error)
 
 	// GetEntities handles GET /entities.
 	//
 	// Get entities with their tags, siblings and fields
 	//
-	// Answers in the order asked. An unknown urn yields only `urn` and `error`.
+	// Gives each entity with its tags, siblings and fields, in the order asked. An unknown urn yields only `urn` and `error`.
 	GetEntities(ctx context.Context, request GetEntitiesRequestObject) (GetEntitiesResponseObject, error)
 
 	// ListSchemaFields handles GET /schema-fields.
@@ -36,14 +36,14 @@ type StrictServerInterface interface {
 	//
 	// Walk upstream or downstream from an entity or one of its columns
 	//
-	// The walk starts from exactly the urn given, never from its siblings. Results leave out the start, and sort by degree, then urn.
+	// Lists what feeds an entity or one of its columns, or what it feeds. The walk starts from exactly the urn given, never from its siblings. Results leave out the start, and sort by degree, then urn.
 	GetLineage(ctx context.Context, request GetLineageRequestObject) (GetLineageResponseObject, error)
 
 	// GetLineagePathsBetween handles GET /lineage/paths.
 	//
 	// List every path between two entities or two columns
 	//
-	// Shortest first. When no path exists the answer is a 404.
+	// Lists every path from one entity or column to another, shortest first. When no path exists the answer is a 404.
 	GetLineagePathsBetween(ctx context.Context, request GetLineagePathsBetweenRequestObject) (GetLineagePathsBetweenResponseObject, error)
 
 	// GetDatasetQueries handles GET /queries.
@@ -55,14 +55,14 @@ type StrictServerInterface interface {
 	//
 	// Add tags to entities
 	//
-	// Every entity gets every tag, or nothing changes.
+	// Gives every entity every tag. If one urn is unknown, nothing changes.
 	AddTags(ctx context.Context, request AddTagsRequestObject) (AddTagsResponseObject, error)
 
 	// RemoveTags handles POST /tags/remove.
 	//
 	// Remove tags from entities
 	//
-	// Every entity loses every tag, or nothing changes.
+	// Takes every tag from every entity. If one urn is unknown, nothing changes.
 	RemoveTags(ctx context.Context, request RemoveTagsRequestObject) (RemoveTagsResponseObject, error)
 
 	// GetMe handles GET /me.

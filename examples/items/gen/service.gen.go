@@ -19,8 +19,12 @@ var (
 	documentJSON []byte
 )
 
-// NewService puts impl behind the API's routes and tools.
+// NewService puts impl behind the API's routes and tools. With nil it only
+// describes the API, which is what api.ConnectHTTP needs.
 func NewService(impl StrictServerInterface) api.Service {
+	if impl == nil {
+		return api.NewService(surfaceJSON, documentJSON, nil)
+	}
 	return api.NewService(surfaceJSON, documentJSON, map[string]api.Handler{
 		"listItems":  api.Bind(impl.ListItems, ListItemsResponseObject.VisitListItemsResponse),
 		"createItem": api.Bind(impl.CreateItem, CreateItemResponseObject.VisitCreateItemResponse),
