@@ -57,7 +57,7 @@ any difference.
 			if err != nil {
 				return err
 			}
-			tools, err := client.MCP(cmd.Context(), address, opts)
+			tools, err := source.dial(cmd, address, opts)
 			if err != nil {
 				return err
 			}

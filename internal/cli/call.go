@@ -54,6 +54,8 @@ A refusal goes to standard error, and the exit status is 1.`,
 				return errors.Join(printJSON(cmd.OutOrStdout(), refusal.Result.Raw), program.ErrReported)
 			}
 			switch {
+			case errors.Is(err, context.DeadlineExceeded):
+				return fmt.Errorf("no answer within the --call-timeout of %v: %w", timeout, err)
 			case err != nil:
 				return err
 			case whole:

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -65,7 +68,7 @@ func (f *sourceFlags) remote() (string, client.Options, error) {
 	case err != nil:
 		return "", client.Options{}, err
 	}
-	return t.MCP, client.Options{Transport: t, HandshakeTimeout: f.handshake}, nil
+	return cmp.Or(f.URL, t.MCP), client.Options{Transport: t, HandshakeTimeout: f.handshake}, nil
 }
 
 // connect starts command if there is one, and otherwise goes by the flags.
@@ -77,7 +80,15 @@ func (f *sourceFlags) connect(cmd *cobra.Command, command []string) (*client.Cli
 	if err != nil {
 		return nil, err
 	}
-	return client.MCP(cmd.Context(), address, opts)
+	return f.dial(cmd, address, opts)
+}
+
+func (f *sourceFlags) dial(cmd *cobra.Command, address string, opts client.Options) (*client.Client, error) {
+	c, err := client.MCP(cmd.Context(), address, opts)
+	if client.StatusOf(err) == http.StatusUnauthorized && f.URL != "" {
+		err = fmt.Errorf("%w; with --url, the token is read from LOCKSTEP_TOKEN", err)
+	}
+	return c, err
 }
 
 // servedFlags describe a document as a server has it.

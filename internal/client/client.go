@@ -76,7 +76,8 @@ func (c *Client) Close() error { return c.path.Close() }
 // The error is a [*NotOfferedError] if nothing was sent because the server has no such tool,
 // and a [*RefusalError] if the server said no.
 func (c *Client) Call(ctx context.Context, tool string, arguments any) (*Result, error) {
-	if _, ok := c.list.Tool(tool); !ok {
+	offered, ok := c.list.Tool(tool)
+	if !ok {
 		e := &NotOfferedError{Server: c.name, Tool: tool}
 		for _, t := range c.list.Tools {
 			e.Offered = append(e.Offered, t.Name)
@@ -99,10 +100,13 @@ func (c *Client) Call(ctx context.Context, tool string, arguments any) (*Result,
 	if refused, ok := errors.AsType[*statusError](err); ok {
 		a, err = encode(refused.result()), nil
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		return readResult(tool, a)
+	case offered.ReadOnly || answered(err):
 		return nil, fmt.Errorf("%s: %w", tool, err)
 	}
-	return readResult(tool, a)
+	return nil, fmt.Errorf("%s may or may not have taken effect: %w", tool, err)
 }
 
 // A NotOfferedError says that a server does not have a tool.

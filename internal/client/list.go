@@ -46,8 +46,9 @@ func (l *List) Add(result jsontext.Value) (cursor string, err error) {
 	if l.index == nil {
 		l.index, l.members = map[string]int{}, map[string]jsontext.Value{}
 	}
-	delete(members, "tools")
-	delete(members, "nextCursor")
+	for _, ofOnePage := range []string{"tools", "nextCursor", "resultType", "cacheScope", "ttlMs"} {
+		delete(members, ofOnePage)
+	}
 	maps.Copy(l.members, members)
 	for _, definition := range page.Tools {
 		var t struct {
@@ -91,7 +92,8 @@ func (l *List) Meta(key string) jsontext.Value {
 	return meta[key]
 }
 
-// JSON returns the list as one compact result, with every member the server sent.
+// JSON returns the list as one compact result. It has every member that the
+// server sent, but for those about paging and caching.
 func (l *List) JSON() (jsontext.Value, error) {
 	tools, err := json.Marshal(l.definitions, lenient)
 	if err != nil {

@@ -52,13 +52,12 @@ func connectMCP(ctx context.Context, open func() *tap) (*Client, error) {
 	return c, nil
 }
 
-// answered reports whether err is the server's own JSON-RPC error.
+// answered reports whether err is the server's own objection to a message.
 func answered(err error) bool {
 	_, ok := errors.AsType[*jsonrpc.Error](err)
 	_, lost := errors.AsType[*exchangeError](err)
-	status, refused := errors.AsType[*statusError](err)
-	if refused {
-		return status.status == http.StatusBadRequest
+	if status := StatusOf(err); status != 0 {
+		return status == http.StatusBadRequest
 	}
 	return ok && !lost && !errors.Is(err, mcp.ErrConnectionClosed)
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/lockstep/lockstep/internal/client"
 	"github.com/lockstep/lockstep/internal/fault"
@@ -22,13 +23,11 @@ import (
 
 const big = "9007199254740993"
 
-// childVariable makes the test binary a stdio server of the kind that it names.
-const childVariable = "CLIENT_TEST_CHILD"
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
-func TestMain(m *testing.M) {
-	switch kind := os.Getenv(childVariable); kind {
-	case "":
-		os.Exit(m.Run())
+// serveAs is a stdio server of the given kind.
+func serveAs(kind string) {
+	switch kind {
 	case "sdk":
 		_ = foreignServer().Run(context.Background(), &mcp.StdioTransport{})
 	case "stalled":
@@ -98,8 +97,8 @@ func foreignServer() *mcp.Server {
 
 func startChild(t *testing.T, kind string, timeout time.Duration) (*client.Client, error) {
 	t.Helper()
-	c, err := client.Stdio(t.Context(), []string{os.Args[0]}, client.Options{
-		Env: []string{childVariable + "=" + kind, "GORACE=atexit_sleep_ms=0"}, HandshakeTimeout: timeout,
+	c, err := client.Stdio(t.Context(), []string{"foreign", kind}, client.Options{
+		Env: []string{"GORACE=atexit_sleep_ms=0"}, HandshakeTimeout: timeout,
 	})
 	if err == nil {
 		t.Cleanup(func() { c.Close() })
@@ -223,7 +222,7 @@ func TestFailingChildren(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = c.Call(t.Context(), "one", nil)
-	wantError(t, err, "exit status 2", "out of memory")
+	wantError(t, err, "may or may not have taken effect", "exit status 2", "out of memory")
 }
 
 func TestHTTPFailures(t *testing.T) {
@@ -235,10 +234,10 @@ func TestHTTPFailures(t *testing.T) {
 		t.Errorf("silent server: %v", err)
 	}
 
-	_, err = dial(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, `{"error":"the token has expired"}`, http.StatusUnauthorized)
-	}), client.Options{Token: "t"})
-	wantError(t, err, `HTTP 401: {"error":"the token has expired"}`)
+	_, err = dial(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, r.Header.Get("Authorization")+" has expired", http.StatusUnauthorized)
+	}), client.Options{Token: "planted"})
+	wantError(t, err, "HTTP 401: Bearer [redacted] has expired")
 
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
 	defer elsewhere.Close()
@@ -247,6 +246,21 @@ func TestHTTPFailures(t *testing.T) {
 
 	_, err = client.MCP(t.Context(), "http://example.invalid", client.Options{Token: "t", Transport: http.NewFileTransportFS(os.DirFS(t.TempDir()))})
 	wantError(t, err, "the server's address")
+}
+
+func TestEndpointsOfOtherNames(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.Handle("/v1/agent", foreignHandler())
+	mux.Handle("/slash/mcp/", foreignHandler())
+	web := httptest.NewServer(mux)
+	defer web.Close()
+	for _, path := range []string{"/v1/agent", "/slash/mcp/"} {
+		c, err := client.MCP(t.Context(), web.URL+path, client.Options{})
+		if err != nil || len(c.Tools()) != 5 {
+			t.Fatalf("%s: %v", path, err)
+		}
+		c.Close()
+	}
 }
 
 func TestRefusalByHTTPIsARefusal(t *testing.T) {

@@ -82,10 +82,9 @@ func (p *routes) discover(ctx context.Context) (version string, served map[strin
 	if resp.StatusCode != http.StatusOK {
 		return "", nil, readRefusal(resp)
 	}
-	if sent := resp.Request; sent != nil {
-		// Signed and OIDC tokens are JWTs.
-		p.caller.Identity = strings.Count(sent.Header.Get("Authorization"), ".") == 2
-	}
+	// Signed and OIDC tokens are JWTs: three parts, of which the first encodes `{"`.
+	token := tokenSent(resp)
+	p.caller.Identity = strings.Count(token, ".") == 2 && strings.HasPrefix(token, "ey")
 	type members = map[string]jsontext.Value
 	var document struct {
 		Info struct {

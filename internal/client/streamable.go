@@ -9,12 +9,14 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/lockstep/lockstep/internal/credential"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/internal/result"
 )
 
@@ -26,24 +28,40 @@ const (
 )
 
 // MCP connects to a server's /mcp. The address is that URL or the service root.
+// If nothing is there, the address is taken for the endpoint just as it stands.
 func MCP(ctx context.Context, address string, opts Options) (*Client, error) {
 	root, transport, err := opts.remote(address)
 	if err != nil {
 		return nil, err
 	}
-	return opts.handshake(ctx, func(ctx context.Context) (*Client, error) {
+	connect := func(ctx context.Context, endpoint string) (*Client, error) {
 		return connectMCP(ctx, func() *tap {
 			t := new(tap)
 			t.transport = &mcp.StreamableClientTransport{
-				Endpoint:             root.String() + mcpPath,
+				Endpoint:             endpoint,
 				HTTPClient:           credential.Client(mcpTransport{transport, t}),
 				DisableStandaloneSSE: true,
 				MaxEventSize:         maxMessageBytes,
 			}
 			return t
 		})
+	}
+	return opts.handshake(ctx, func(ctx context.Context) (*Client, error) {
+		usual := root.String() + mcpPath
+		c, err := connect(ctx, usual)
+		if address != usual && slices.Contains(notHere, StatusOf(err)) {
+			if c, err := connect(ctx, address); err == nil {
+				return c, nil
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", usual, err)
+		}
+		return c, nil
 	})
 }
+
+var notHere = []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusTemporaryRedirect, http.StatusPermanentRedirect}
 
 // remote returns the service root of an address, and a transport that adds the token.
 func (o Options) remote(address string) (*url.URL, http.RoundTripper, error) {
@@ -118,7 +136,26 @@ type statusError struct {
 func readRefusal(resp *http.Response) *statusError {
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes)) // the status alone says enough
+	if token := tokenSent(resp); token != "" {
+		body = redact.New([]string{token}).Body(body)
+	}
 	return &statusError{resp.StatusCode, resp.Header, bytes.TrimSpace(body)}
+}
+
+// tokenSent returns the bearer token that a response answers, whoever added it.
+func tokenSent(resp *http.Response) string {
+	if resp.Request == nil {
+		return ""
+	}
+	return strings.TrimPrefix(resp.Request.Header.Get("Authorization"), "Bearer ")
+}
+
+// StatusOf returns the HTTP status with which a server refused to connect, or zero.
+func StatusOf(err error) int {
+	if e, ok := errors.AsType[*statusError](err); ok {
+		return e.status
+	}
+	return 0
 }
 
 func (e *statusError) Error() string {
@@ -127,10 +164,10 @@ func (e *statusError) Error() string {
 
 // result words the refusal as a tool would.
 func (e *statusError) result() *result.Result {
-	rec := result.NewRecorder(maxRefusalBytes)
+	rec := result.NewRecorder(len(e.body))
 	defer rec.Release()
 	maps.Copy(rec.Header(), e.header)
 	rec.WriteHeader(e.status)
-	_, _ = rec.Write(e.body) // it was read under the same limit
+	_, _ = rec.Write(e.body) // it is within the limit
 	return result.Written(rec, false)
 }
