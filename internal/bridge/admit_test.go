@@ -196,6 +196,26 @@ func TestListingShowsOnlyTheBoundValue(t *testing.T) {
 	expectRefused(t, connect(t, newFake(t, allTools, answering(methodCallTool, textOnly)), Options{Bound: "north"}).call("sites", "{}"))
 }
 
+func TestListingOfAnotherShapeIsWithheld(t *testing.T) {
+	f := newFake(t, allTools, answering(methodCallTool, toolResult(`{"unchecked_result":`+listing+"}")))
+	expectRefused(t, connect(t, f, Options{Bound: "north"}).call("sites", "{}"))
+}
+
+func TestFieldsOfAListingIncludeItsKey(t *testing.T) {
+	for _, tt := range []struct{ list, fields, sent, shown string }{
+		{"sites", `["sites.size"]`, `["sites.size","sites.id"]`, `[{"size":2}]`},
+		{"sites", `["at", "sites.id"]`, `["at", "sites.id"]`, `[{"id":"north","size":2}]`},
+		{"result", `["size"]`, `["size","result.id"]`, `[{"size":2}]`},
+		{"result", `["id","size"]`, `["id","size"]`, `[{"id":"north","size":2}]`},
+	} {
+		f := newFake(t, strings.Replace(searchTools, `"list":"sites"`, `"list":"`+tt.list+`"`, 1),
+			answering(methodCallTool, toolResult(strings.Replace(listing, "sites", tt.list, 1))))
+		answer := connect(t, f, Options{Bound: "north"}).call(toolCallRead, `{"name":"sites","fields":`+tt.fields+"}")
+		expect(t, answer, "result.structuredContent."+tt.list, tt.shown)
+		expect(t, f.got(methodCallTool)[0].body, "params.arguments.fields", tt.sent)
+	}
+}
+
 func TestBindingOfResources(t *testing.T) {
 	contents := func(s string) string { return `{"contents":[{"uri":"demo://sites","text":` + string(quote(s)) + `}]}` }
 	f := newFake(t, allTools, answering(methodReadResource, contents(listing)))

@@ -69,11 +69,12 @@ func New(cfg Config) (*Upstream, error) {
 	if cfg.Timeout <= 0 {
 		cfg.Timeout = DefaultTimeout
 	}
+	// HTTP/2 stays off, as it does for a transport with its own dialer: over it
+	// net/http repeats any request that the peer resets with a protocol error.
 	u := &Upstream{cfg: cfg, base: base, header: http.Header{}, transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
-		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 128,
 		// Shorter than the five seconds after which many servers close an idle
 		// connection: a write that crosses such a close has an unknown outcome.

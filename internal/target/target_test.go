@@ -1,6 +1,7 @@
 package target
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/fault"
 )
@@ -139,5 +141,39 @@ func TestRoundTrip(t *testing.T) {
 	server.Close()
 	if _, err := target.Prepare(t.Context()); fault.From(err).Code != fault.ServiceUnavailable {
 		t.Errorf("with the server gone: %v", err)
+	}
+}
+
+func TestManagedTokenThatExpiresDuringDiscoveryIsRenewed(t *testing.T) {
+	var seen, issued []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen = append(seen, r.URL.Path+" "+r.FormValue("subject_token")+r.Header.Get("Authorization"))
+		switch r.URL.Path {
+		case "/token":
+			encode := base64.RawURLEncoding.EncodeToString
+			claims := fmt.Appendf(nil, `{"sub":"agent","org_id":"org_7","aud":["urn:live"],"jti":"%d"}`, len(issued))
+			issued = append(issued, encode([]byte(`{"alg":"ES256"}`))+"."+encode(claims)+".c2ln")
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"access_token":%q,"expires_in":%d}`, issued[len(issued)-1], []int{1, 3600}[len(issued)-1])
+		case "/healthz":
+			time.Sleep(1100 * time.Millisecond)
+			w.Header().Set(contractHeader, "1")
+		}
+	}))
+	defer server.Close()
+	configure(t, strings.ReplaceAll(`{version: 1,
+  profiles: {work: {token_endpoint: "URL/token", grant: token_exchange, organization_id: org_7, auth: {provider: token, source: {env: TOKEN}}}},
+  targets: {live: {kind: managed, profile: work, endpoint: "URL", resource: "urn:live", contract: "1"}}}`, "URL", server.URL))
+	target, err := Resolve(Selection{Name: "live"})
+	if err != nil || len(seen) > 0 {
+		t.Fatalf("Resolve: %v, after %q", err, seen)
+	}
+	resp, err := target.Client().Post(target.MCP, "text/plain", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	resp.Body.Close()
+	if len(issued) != 2 || !slices.Equal(seen, []string{"/token planted", "/healthz ", "/token planted", "/mcp Bearer " + issued[1]}) {
+		t.Errorf("the server saw %q", seen)
 	}
 }

@@ -129,7 +129,9 @@ func (e entry) open(site credential.Site) (*credential.Source, error) {
 // returns the texts that must not be shown to the caller.
 func (c *Credentials) Apply(ctx context.Context, req *call.Request, out *http.Request) (secrets []string, err error) {
 	all, listed := c.actors[req.Caller.Actor]
-	if !listed {
+	if !listed && req.Caller.Actor == "" {
+		return nil, fault.New(fault.Forbidden, "upstream credentials belong to actors, and an unauthenticated server has none")
+	} else if !listed {
 		return nil, fault.New(fault.Forbidden, "the actor %q has no credential for the upstream", req.Caller.Actor)
 	}
 	for _, h := range all {

@@ -19,7 +19,7 @@ import (
 
 const upstream = "http://127.0.0.1:1/api"
 
-var api = &surface.Surface{Security: map[string]surface.SecurityScheme{
+var described = &surface.Surface{Security: map[string]surface.SecurityScheme{
 	"bearer": {Type: "http", Scheme: "bearer"},
 	"oauth":  {Type: "oauth2"},
 	"basic":  {Type: "http", Scheme: "basic"},
@@ -87,7 +87,7 @@ func TestPlacement(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			c, err := load(t, api, fmt.Sprintf(tt.file, key))
+			c, err := load(t, described, fmt.Sprintf(tt.file, key))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -121,7 +121,7 @@ func TestEachActorHasItsOwnAndOthersAreForbidden(t *testing.T) {
 
 func TestFileIsRereadAfterRefusal(t *testing.T) {
 	dir := t.TempDir()
-	c, err := Load(write(t, filepath.Join(dir, "auth.yaml"), "version: 1\nactors: {a: {provider: token, source: {file: a.token}}}"), api, upstream)
+	c, err := Load(write(t, filepath.Join(dir, "auth.yaml"), "version: 1\nactors: {a: {provider: token, source: {file: a.token}}}"), described, upstream)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,7 +154,7 @@ func TestClientCredentials(t *testing.T) {
 	}))
 	defer issuer.Close()
 	t.Setenv("SECRET", "hush")
-	c, err := load(t, api, `actors: {a: {provider: client_credentials, token_endpoint: "`+issuer.URL+
+	c, err := load(t, described, `actors: {a: {provider: client_credentials, token_endpoint: "`+issuer.URL+
 		`", client_id: job, scopes: [read, write], secret: {provider: token, source: {env: SECRET}}}}`)
 	if err != nil || issued.Load() != 0 {
 		t.Fatalf("Load: %v, after %d requests", err, issued.Load())
@@ -177,7 +177,7 @@ func TestStoredTokenOfATarget(t *testing.T) {
 	if err := (credential.Slot{Home: home, Owner: credential.OwnerTarget, Name: "api"}).Write("kept", upstream, false); err != nil {
 		t.Fatal(err)
 	}
-	c, err := load(t, api, "actors: {a: {provider: token, source: {store: {}}, target: api}}")
+	c, err := load(t, described, "actors: {a: {provider: token, source: {store: {}}, target: api}}")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,7 +201,7 @@ func TestLoadRefuses(t *testing.T) {
 		"actors: {a: {provider: token, source: {store: {}}}}":                         "go together",
 		"actors: {a: {provider: token, source: {env: LOCKSTEP_TEST_UNSET_VARIABLE}}}": "missing or empty",
 	} {
-		if _, err := load(t, api, file); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := load(t, described, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", file, err, want)
 		}
 	}
