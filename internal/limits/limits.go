@@ -46,6 +46,7 @@ func Run[T any](ctx context.Context, s *Slots, write bool, work func(context.Con
 	}
 	done := make(chan T, 1)
 	go func() {
+		growStack(0)
 		v := work(working)
 		<-s.taken // before the answer, so that the caller's next call finds the slot
 		done <- v
@@ -59,6 +60,20 @@ func Run[T any](ctx context.Context, s *Slots, write bool, work func(context.Con
 		return none, fault.New(fault.OutcomeUnknown, "the wait ended while the write was still running; read the target before sending it again")
 	}
 	return none, Interrupted(waiting)
+}
+
+// growStack makes a new goroutine's stack large in one step, while there is
+// nothing on it to copy. Growing it on the way down through validation and
+// encoding takes a sixth of a call's time.
+//
+//go:noinline
+func growStack(i int) byte {
+	if i == 0 {
+		return 0 // the frame is reserved on entry, and need not be cleared
+	}
+	var frame [20 << 10]byte
+	frame[i/2] = 1
+	return frame[i]
 }
 
 // Interrupted returns the refusal of a call, without effects, whose context has ended.
