@@ -46,6 +46,13 @@ func New(s *surface.Surface, forwarding bool) *Binder {
 		bound.plan = sync.OnceValues(bound.compile)
 		b.operations[op.ID] = bound
 		b.Router.Add(op.Method, bound.template, bound)
+		if bound.first = bound; op.TwinOf != "" {
+			bound.first = b.operations[op.TwinOf]
+			if bound.first.twins == nil {
+				bound.first.twins = []*Operation{bound.first}
+			}
+			bound.first.twins = append(bound.first.twins, bound)
+		}
 	}
 	return b
 }
@@ -61,6 +68,10 @@ type Operation struct {
 
 	binder   *Binder
 	template *route.Template
+	// first is the operation that the router has for this method and path, and
+	// its twins are all that share them, if there are several.
+	first *Operation
+	twins []*Operation
 	// plan is made on first use, so that a large API starts at once.
 	plan func() (*plan, error)
 }

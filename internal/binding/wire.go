@@ -87,7 +87,10 @@ func (in *Input) pathValues() []string {
 
 // checkPath refuses path values that would reach another operation.
 func (in *Input) checkPath() error {
-	op := in.Route
+	if err := in.checkTwins(); err != nil {
+		return err
+	}
+	op := in.Route.first
 	if len(in.plan.path) == 0 || in.tool == nil && !op.binder.forwarding {
 		return nil
 	}

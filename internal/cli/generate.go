@@ -15,7 +15,7 @@ import (
 
 func generateCommand() *cobra.Command {
 	var (
-		spec        specFlags
+		spec        = specFlags{thorough: true}
 		opts        emit.Options
 		out, config string
 		check       bool

@@ -113,7 +113,7 @@ func (f *servedFlags) load(cmd *cobra.Command, outputSchemas bool) (*surface.Sur
 	}
 	compiled, err := compile.File(f.path, document.Options{Overlays: f.overlays}, opts)
 	if err == nil {
-		f.warn(cmd, compiled.Warnings)
+		f.warn(cmd, f.warnings(compiled))
 	} else if compiled, err = f.compile(cmd, compile.Options{}); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ type specFlags struct {
 	groups   []string
 	// allWarnings turns the summary of warnings off.
 	allWarnings bool
+	// thorough adds the findings of a full validation, which is slow.
+	thorough bool
 }
 
 // register adds --spec, with the given default, and the flags that go with it
@@ -43,8 +45,15 @@ func (f *specFlags) compile(cmd *cobra.Command, opts compile.Options) (*compile.
 	if err != nil {
 		return nil, reported(cmd, err)
 	}
-	f.warn(cmd, result.Warnings)
+	f.warn(cmd, f.warnings(result))
 	return result, nil
+}
+
+func (f *specFlags) warnings(result *compile.Result) diag.List {
+	if f.thorough || f.allWarnings {
+		return append(result.Document.Findings(), result.Warnings...).Warnings()
+	}
+	return result.Warnings
 }
 
 func (f *specFlags) warn(cmd *cobra.Command, warnings diag.List) {

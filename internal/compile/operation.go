@@ -39,7 +39,7 @@ const mcpPath = "/mcp"
 
 func (c *compiler) operations() []*operation {
 	ops := make([]*operation, len(c.doc.Operations))
-	routes := map[string]*operation{}
+	routes := twins{}
 	for i, source := range c.doc.Operations {
 		op := &operation{source: source, Operation: &surface.Operation{Method: source.Method, Path: source.Path, Group: surface.DefaultGroup}}
 		if len(source.Tags) > 0 {
@@ -61,16 +61,14 @@ func (c *compiler) operations() []*operation {
 		c.entries(op)
 		c.classify(op)
 		c.rule(op)
-
-		route := op.Method + " " + document.Variable.ReplaceAllString(op.Path, "{}")
-		c.excuse(op, routes[route])
-		routes[route] = cmp.Or(routes[route], op)
+		c.excuse(op, routes.add(op))
 		ops[i], c.surface.Operations = op, append(c.surface.Operations, op.Operation)
 	}
 	if len(ops) == 0 {
 		c.problems.Warnf(c.doc.Root.Pos(), "add some under paths", "the document has no operations")
 	}
 	c.nameOperations(ops)
+	routes.link()
 	return ops
 }
 

@@ -4,7 +4,7 @@
 // Operations, parameters and security schemes are read and checked by
 // kin-openapi. Schemas stay [Node] trees, because its model of them rounds large
 // integers, forgets order and position, and takes seconds to build for a large
-// document; [Document.Model] builds it for those who need it.
+// document. [Document.Findings] has it check the whole.
 package document
 
 import (
@@ -159,20 +159,6 @@ func (l *loader) inlineCopy(n *Node) {
 
 // JSON returns the whole document as compact JSON, extensions included.
 func (d *Document) JSON() []byte { return d.Root.JSON() }
-
-// Model returns the document in kin-openapi's types, with references resolved.
-// Each call builds a new one, which the caller may change.
-func (d *Document) Model() (*openapi3.T, error) {
-	model := new(openapi3.T)
-	err := model.UnmarshalJSON(d.JSON())
-	if err == nil {
-		err = openapi3.NewLoader().ResolveRefsIn(model, nil)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", d.Path, err)
-	}
-	return model, nil
-}
 
 // A File is a text file that lies beside a document.
 type File struct {

@@ -124,6 +124,9 @@ func notAllowed(r *http.Request, methods []string) *fault.Error {
 
 func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, path string) *fault.Error {
 	op, values, found := s.binder.Router.Match(r.Method, path)
+	if found {
+		op = op.Select(r)
+	}
 	if !found || s.handlers[op.Index] == nil {
 		return s.refuseUnrouted(r, path, found)
 	}

@@ -27,6 +27,18 @@ type Operation struct {
 	Security []map[string][]string `json:"security,omitempty"`
 	// NoTool says why the operation has no tool, when it has none.
 	NoTool string `json:"noTool,omitzero"`
+	// TwinOf is the ID of the first operation with this method and path, when
+	// Selectors tell them apart. A request is for the one with the most
+	// selectors that all hold.
+	TwinOf    string     `json:"twinOf,omitzero"`
+	Selectors []Selector `json:"selectors,omitempty"`
+}
+
+// A Selector holds when a query parameter or a header has the value.
+type Selector struct {
+	In    Location `json:"in"`
+	Name  string   `json:"name"`
+	Value string   `json:"value"`
 }
 
 // A Location is where a parameter travels.
