@@ -52,3 +52,6 @@ func FitsTag(name string) bool {
 		return strings.ContainsRune(",\\'\"`", r) || !unicode.IsGraphic(r)
 	})
 }
+
+// Bodiless reports whether HTTP sends no body with a status, whatever is declared.
+func Bodiless(status string) bool { return status == "204" || status == "205" || status == "304" }

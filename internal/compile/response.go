@@ -57,7 +57,7 @@ func (c *compiler) responses(op *operation) {
 
 func (c *compiler) responseBody(o *outcome) {
 	content := o.node.Get("content").Members()
-	if o.empty = len(content) == 0 || o.op.Method == "HEAD"; o.empty {
+	if o.empty = len(content) == 0 || o.op.Method == "HEAD" || Bodiless(o.Status); o.empty {
 		return
 	}
 	var schema *node

@@ -79,6 +79,11 @@ func (s *schemas) unions(part *node) []union {
 			continue
 		}
 		u := union{owner: part, keyword: keyword, branches: slices.Clone(list.Items())}
+		if discriminator == nil && anyOf == nil && s.indistinct(u.branches) {
+			s.problems.Warnf(list.KeyPos(), "give each alternative a required property of its own, or write anyOf",
+				"oneOf is taken as anyOf: nothing tells two of its alternatives apart")
+			u.keyword = "anyOf"
+		}
 		for i, branch := range u.branches {
 			u.members = append(u.members, branch.Resolved())
 			if discriminator == nil {
@@ -101,6 +106,44 @@ func (s *schemas) unions(part *node) []union {
 	return unions
 }
 
+// outline is shape without the unions, for use while those are being found.
+func (s *schemas) outline(n *node) *shape {
+	sh := &shape{types: anyType}
+	s.gather(sh, n)
+	for _, part := range sh.parts {
+		s.merge(sh, part)
+	}
+	return sh
+}
+
+// indistinct reports whether two branches are open objects that require the same.
+// An ordinary value of one then fits both, and oneOf would refuse it.
+func (s *schemas) indistinct(branches []*node) bool {
+	seen := map[string]bool{}
+	for _, branch := range branches {
+		sh := s.outline(branch)
+		if len(sh.properties) == 0 || sh.closed || sh.additional != nil || sh.get("oneOf") != nil || sh.get("anyOf") != nil ||
+			sh.get("not") != nil || sh.get("unevaluatedProperties") != nil {
+			continue
+		}
+		var demands []byte
+		for _, name := range slices.Sorted(slices.Values(sh.required)) {
+			demands = append(document.AppendString(demands, name), sh.property(name).JSON()...)
+		}
+		// A constant tells them apart even when it is optional.
+		for _, p := range sh.properties {
+			if values := s.outline(p.schema).values(); len(values) == 1 {
+				demands = values[0].AppendJSON(document.AppendString(demands, p.name))
+			}
+		}
+		if seen[string(demands)] {
+			return true
+		}
+		seen[string(demands)] = true
+	}
+	return false
+}
+
 // tags returns the values of a discriminator that select a branch, or nil when
 // the branch is left to say so itself.
 func (s *schemas) tags(discriminator, branch *node) []*node {
@@ -110,11 +153,7 @@ func (s *schemas) tags(discriminator, branch *node) []*node {
 			tags = append(tags, discriminator.NewString(m.Key))
 		}
 	}
-	own := &shape{}
-	s.gather(own, branch)
-	for _, part := range own.parts {
-		s.merge(own, part)
-	}
+	own := s.outline(branch)
 	tag := &shape{}
 	s.gather(tag, own.property(discriminator.Get("propertyName").Text()))
 	if t := tag.get("type").Text(); t != "" && t != "string" {

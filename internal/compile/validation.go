@@ -107,6 +107,9 @@ func (v *validation) entangled(sh *shape) bool {
 	if sh.tangled {
 		return true
 	}
+	if slices.ContainsFunc(sh.parts, func(part *node) bool { return siblings(sh, part) != nil }) {
+		return true
+	}
 	for _, part := range sh.parts[1:] {
 		for _, name := range part.Get("required").Items() {
 			if v.hides(sh, name.Text(), v.direction) && !v.hides(v.shape(part), name.Text(), v.direction) {
@@ -115,6 +118,20 @@ func (v *validation) entangled(sh *shape) bool {
 		}
 	}
 	return false
+}
+
+// siblings returns the properties that the other parts of sh declare and that
+// this one's additionalProperties would take for undeclared. Authors mean allOf
+// to merge, and to the letter such a schema refuses its own properties.
+func siblings(sh *shape, part *node) (names []string) {
+	if additional := part.Get("additionalProperties"); len(sh.parts) > 1 && (additional.False() || len(additional.Members()) > 0) {
+		for _, p := range sh.properties {
+			if part.Get("properties").Get(p.name) == nil {
+				names = append(names, p.name)
+			}
+		}
+	}
+	return names
 }
 
 func (v *validation) schema(n *node) {
@@ -152,7 +169,16 @@ func (v *validation) schema(n *node) {
 func (v *validation) keywords(n *node, sh *shape, merged, nullable bool) {
 	// The runtime validates a file's bytes, which no text keyword describes.
 	file, bounded := n.Get("format").Text() == "binary", false
-	for _, m := range n.Members() {
+	members := n.Members()
+	if names := siblings(sh, n); merged && names != nil {
+		properties := slices.Clone(n.Get("properties").Members())
+		for _, name := range names {
+			properties = append(properties, document.Member{Key: name, Value: n.NewObject()})
+		}
+		members = slices.DeleteFunc(slices.Clone(members), func(m document.Member) bool { return m.Key == "properties" })
+		members = append(members, document.Member{Key: "properties", Value: n.NewObject(properties...)})
+	}
+	for _, m := range members {
 		switch value := m.Value; m.Key {
 		case "$ref":
 			if !merged {
