@@ -27,10 +27,10 @@ type Agent struct {
 
 // A Tool is an entry of tools/list.
 type Tool struct {
-	Name         string          `json:"name"`
-	InputSchema  jsontext.Value  `json:"inputSchema"`
-	OutputSchema jsontext.Value  `json:"outputSchema"`
-	Annotations  map[string]any  `json:"annotations"`
+	Name         string         `json:"name"`
+	InputSchema  jsontext.Value `json:"inputSchema"`
+	OutputSchema jsontext.Value `json:"outputSchema"`
+	Annotations  map[string]any `json:"annotations"`
 }
 
 // A Result is the answer of tools/call.

@@ -21,14 +21,13 @@ import (
 	"github.com/lockstep/lockstep/internal/compile"
 	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/emit"
-	"github.com/lockstep/lockstep/internal/surface"
 )
 
 // An API is one generated document.
 type API struct {
 	// Name picks the API on the program's command line.
-	Name    string
-	Surface *surface.Surface
+	Name string
+	*compile.Result
 	Package *emit.Package
 }
 
@@ -39,7 +38,7 @@ func Generate(name, file string) (*API, error) {
 		return nil, err
 	}
 	generated, err := emit.Generate(compiled, emit.Options{Package: "gen"})
-	return &API{name, compiled.Surface, generated}, err
+	return &API{name, compiled, generated}, err
 }
 
 // home is where the program's packages seem to be. They reach the Go command as

@@ -34,6 +34,9 @@ func (m *maker) trial(route surface.Route, op *surface.Operation, full bool) (*t
 				continue
 			}
 			v, err := m.valid(p.Schema, full, func(v any) bool { return travels(v, p.Style, 0) })
+			if err != nil && needed { // what is nested is then sent as JSON
+				v, err = m.valid(p.Schema, true, func(v any) bool { return travels(v, surface.StyleDeep, 0) })
+			}
 			if err == nil {
 				t.arguments[a.Name], t.params[a.Target.Param] = v, v
 			} else if needed {

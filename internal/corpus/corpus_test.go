@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"errors"
 	"go/format"
 	"io"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/lockstep/lockstep/internal/corpus/rig"
+	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/jsonval"
 	"github.com/lockstep/lockstep/internal/schema"
 	"github.com/lockstep/lockstep/internal/surface"
@@ -163,7 +166,8 @@ func callTools(t *testing.T, program string, api *API) {
 	for _, op := range s.Operations {
 		operations[op.ID] = op
 	}
-	c := caller{agent, recordFile, newMaker(s), schema.NewSet(nil)}
+	c := caller{agent, recordFile, newMaker(s), schema.NewSet(nil), map[any]bool{}}
+	c.findReadOnly(api.Document.Root)
 	for _, tool := range s.Tools {
 		for _, route := range tool.Routes {
 			_, offered[route.Operation] = listed[tool.Name]
@@ -188,16 +192,34 @@ type caller struct {
 	recordFile string
 	maker      *maker
 	published  *schema.Set
+	// readOnly names the properties that the server takes, and an input schema
+	// leaves out.
+	readOnly map[any]bool
+}
+
+func (c caller) findReadOnly(n *document.Node) {
+	for _, m := range n.Members() {
+		if m.Value.Get("readOnly").True() || m.Value.Resolved().Get("readOnly").True() {
+			c.readOnly[m.Key] = true
+		}
+		c.findReadOnly(m.Value)
+	}
+	for _, item := range n.Items() {
+		c.findReadOnly(item)
+	}
 }
 
 func (c caller) call(t *testing.T, tool Tool, route surface.Route, op *surface.Operation, full bool) {
 	trial, err := c.maker.trial(route, op, full)
-	if err != nil {
+	if errors.Is(err, errNoValue) {
+		t.Logf("%s is not called: %v", tool.Name, err)
+		return
+	} else if err != nil {
 		t.Errorf("%s: %v", tool.Name, err)
 		return
 	}
 	arguments := jsonval.Append(nil, trial.arguments)
-	c.validate(t, tool.Name+": the input schema", tool.InputSchema, arguments)
+	c.validate(t, tool.Name+": the input schema", tool.InputSchema, arguments, c.readOnly)
 	_ = os.Remove(c.recordFile) // there is none before the first call
 	result, err := c.agent.Call(tool.Name, arguments)
 	if err != nil {
@@ -221,18 +243,21 @@ func (c caller) call(t *testing.T, tool Tool, route surface.Route, op *surface.O
 			t.Errorf("%s failed after its handler ran: %s", tool.Name, result.Text())
 		}
 	case tool.OutputSchema != nil:
-		c.validate(t, tool.Name+": the output schema", tool.OutputSchema, result.Structured)
+		c.validate(t, tool.Name+": the output schema", tool.OutputSchema, result.Structured, nil)
 	}
 }
 
-func (c caller) validate(t *testing.T, what string, published, text []byte) {
+func (c caller) validate(t *testing.T, what string, published, text []byte, excused map[any]bool) {
 	compiled, err := c.published.Compile(published)
 	if err != nil {
 		t.Errorf("%s: %v", what, err)
 		return
 	}
 	v, err := jsonval.Decode(text)
-	if problems := compiled.Validate(v); err != nil || problems != nil {
+	problems := slices.DeleteFunc(compiled.Validate(v), func(p schema.Problem) bool {
+		return slices.ContainsFunc(p.Path, func(step any) bool { return excused[step] })
+	})
+	if err != nil || len(problems) > 0 {
 		t.Errorf("%s refuses %.300s: %v %v", what, text, err, problems)
 	}
 }

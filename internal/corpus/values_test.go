@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -29,6 +30,8 @@ type maker struct {
 	fullness float64
 	// budget is how many more optional members this value may have.
 	budget int
+	// stuck is set when a value needs two types at once, or has no end.
+	stuck bool
 }
 
 type object = map[string]any
@@ -36,6 +39,8 @@ type object = map[string]any
 func newMaker(s *surface.Surface) *maker {
 	return &maker{rand: rand.New(rand.NewPCG(1, 2)), definitions: s.Schemas, decoded: object{}, validator: schema.NewSet(s.Schemas)}
 }
+
+var errNoValue = errors.New("its schema admits no value")
 
 // valid returns a value of the schema that accept takes too.
 func (m *maker) valid(text surface.Schema, full bool, accept func(any) bool) (any, error) {
@@ -46,18 +51,24 @@ func (m *maker) valid(text surface.Schema, full bool, accept func(any) bool) (an
 	root, _ := jsonval.Decode(text) // an empty text is any value, as nil is
 	var problems []schema.Problem
 	const attempts = 200
+	hopeless := true
 	for attempt := range attempts {
 		// A full value gets emptier, and a bare one fuller, until one is valid.
 		if m.fullness, m.budget = float64(attempt)/attempts, 300; full {
 			m.fullness = math.Pow(0.9, float64(attempt%50))
 		}
+		m.stuck = false
 		v := m.value(0, root)
+		hopeless = hopeless && m.stuck
 		if !accept(v) {
 			continue
 		}
 		if problems = compiled.Validate(v); problems == nil {
 			return v, nil
 		}
+	}
+	if hopeless {
+		return nil, errNoValue
 	}
 	return nil, fmt.Errorf("no valid value was found for %.300s: %v", text, problems)
 }
@@ -126,8 +137,10 @@ func (m *maker) typeOf(c conjunction) string {
 		}
 		if common := slices.DeleteFunc(slices.Clone(names), func(name any) bool { return !slices.Contains(types, name) }); len(common) > 0 {
 			names = common
-		} else if slices.Contains(types, "integer") {
+		} else if slices.Contains(types, "integer") && slices.Contains(names, "number") {
 			continue
+		} else if narrows := slices.Contains(types, "number") && slices.Contains(names, "integer"); types != nil && !narrows {
+			m.stuck = true
 		}
 		types = names
 	}
@@ -156,7 +169,10 @@ func (m *maker) value(depth int, schemas ...any) any {
 		return values[m.rand.IntN(len(values))]
 	}
 	switch t := m.typeOf(c); {
-	case t == "null" || depth > 24:
+	case t == "null":
+		return nil
+	case depth > 24:
+		m.stuck = true
 		return nil
 	case t == "boolean":
 		return m.rand.IntN(2) == 0
@@ -251,7 +267,7 @@ var formats = map[string]string{
 	"date-time": "2031-04-05T06:07:%02dZ", "date": "20%02d-04-05", "time": "06:07:%02dZ", "duration": "PT%dS",
 	"uuid": "123e4567-e89b-42d3-a456-4266141740%02d", "email": "user%d@example.com", "idn-email": "user%d@example.com",
 	"hostname": "host%d.example.com", "ipv4": "192.0.2.%d", "ipv6": "2001:db8::%d", "json-pointer": "/a/%d", "relative-json-pointer": "%d",
-	"uri": "https://example.com/%d", "url": "https://example.com/%d", "iri": "https://example.com/%d", "byte": "QUJD%02dAA",
+	"uri": "https://example.com/%d", "url": "https://example.com/%d", "iri": "https://example.com/%d",
 }
 
 func (m *maker) stringFor(c conjunction) string {
@@ -263,10 +279,7 @@ func (m *maker) stringFor(c conjunction) string {
 	if format, ok := formats[c.text("format")]; ok {
 		return fmt.Sprintf(format, m.serial%60)
 	}
-	if c.text("contentEncoding") == "base64" {
-		return fmt.Sprintf(formats["byte"], m.serial%60)
-	}
-	text := "v" + strconv.Itoa(m.serial)
+	text := fmt.Sprintf("v%03d", m.serial%1000) // which is base64 too
 	text += strings.Repeat("x", max(0, int(c.number("minLength", 0))-len(text)))
 	return text[:int(min(float64(len(text)), c.number("maxLength", math.Inf(1))))]
 }

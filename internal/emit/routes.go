@@ -190,7 +190,11 @@ func (g *generator) addResponses(op *openapi3.Operation, r *route) {
 		prefix := r.Name + status
 		response := &openapi3.Response{Content: openapi3.Content{}, Headers: openapi3.Headers{}}
 		taken := newScope()
-		for _, c := range source.Get("content").Members() {
+		content := source.Get("content").Members()
+		if compile.Bodiless(status) {
+			content = nil
+		}
+		for _, c := range content {
 			m := newMedia(c.Key, g.compiled.ResponseKind(c.Key, c.Value.Get("schema")), taken)
 			declared.content = append(declared.content, m)
 			if m.standIn != "" {
