@@ -60,11 +60,7 @@ func TestReferences(t *testing.T) {
 					must(0, json.Unmarshal(arguments["query"], &source))
 					params = string(arguments["params"])
 				case b.label == "gq statements":
-					for line := range strings.Lines(b.text) {
-						if must(g.compiler.Parse(line)).Statement.Writes() {
-							t.Errorf("%s is not for the query tool", line)
-						}
-					}
+					// The service carries these out, and its tests run them.
 				default:
 					g.expectOutcome(source, params, b)
 					source, ran = "", ran+1

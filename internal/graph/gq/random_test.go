@@ -140,7 +140,8 @@ func (g *generator) block(outer []variable, depth int) (own []variable, clauses 
 	}
 	for range g.IntN(3 - min(depth, 1)) {
 		edge := pick(g, "Many", "Many", "One", "Owns")
-		from, to := node("P", !g.chance(8)), variable{}
+		var to variable
+		from := node("P", !g.chance(8))
 		if edge == "Owns" {
 			to = node("C", g.chance(4))
 		} else if to = node("P", g.chance(5)); g.chance(2) {

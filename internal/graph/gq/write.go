@@ -2,6 +2,7 @@ package gq
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/pg"
@@ -41,9 +42,32 @@ func (c *Call) write(tx *store.Tx, w check.Write) error {
 		}
 		return tx.Put(w.Type, e)
 	}
-	where := store.Where{Property: w.Where.Args[0].Prop, Op: string(w.Where.Op), Value: w.Where.Args[1].Eval(c.in)}
+	where := c.where(w.Where)
 	if w.Verb == check.Update {
 		return tx.Update(w.Type, set, where)
 	}
 	return tx.Delete(w.Type, where)
+}
+
+// where restates a comparison of a large U64 with a float in the property's own
+// form, because such a U64 is stored as bytes, which sort after every float.
+func (c *Call) where(e *check.Expr) store.Where {
+	w := store.Where{Property: e.Args[0].Prop, Op: string(e.Op), Value: e.Args[1].Eval(c.in)}
+	switch v := w.Value.(type) {
+	case []byte:
+		if !w.Property.Type.Integer() {
+			w.Value = value.Float(v)
+		}
+	case float64:
+		switch {
+		case w.Property.Type.Scalar != pg.U64 || v < 1<<63:
+		case v < 1<<64:
+			w.Value = value.Uint(uint64(v))
+		case strings.ContainsAny(w.Op, "<!"):
+			w.Op, w.Value = ">=", int64(0)
+		default:
+			w.Value = nil
+		}
+	}
+	return w
 }

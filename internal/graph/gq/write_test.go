@@ -31,7 +31,7 @@ func TestHuts(t *testing.T) {
 	g.expect(both, `{"v":[0,2],"q":"lake"}`, `bog alp col`)
 
 	_, err := g.write(extend, `{"to":"nowhere"}`)
-	refusal(t, err, api.BadRequest)
+	_ = refusal(t, err, api.BadRequest)
 	g.expect(`match { $h: Hut } return { count($h) }`, ``, `4`)
 	loaded := g.head().Commit.ID
 	if w := g.affect(extend, `{"to":"dam"}`, 1, 1); w.Commit.Parent != loaded {
@@ -70,6 +70,11 @@ edge Pair: Pair -> Pair`, hutData+wardenData)
 		{"where passes over null", `update Hut set { beds: null } where beds != 8`, ``, 2, 0, beds, `null 8 null null`},
 		{"where with a null parameter", `($n: I32?) => delete Hut where beds != $n`, ``, 0, 0, beds, `40 8 null 24`},
 		{"where mixes numbers", `delete Trail where km >= 5 delete Hut where beds < 8.5`, ``, 1, 6, `match { $a $t:trail $b } return { $t.km }`, `3`},
+		{"where compares a large U64 with a float",
+			`insert Log { n: 18446744073709551615, f: 100000000000000000000 } update Log set { xs: [1] } where n < 100000000000000000000.0
+			update Log set { at: now() } where f > 18446744073709551615 update Log set { n: 0 } where n >= 100000000000000000000.0
+			insert Log { n: 9223372036854775808 } update Log set { xs: [2] } where n < 10000000000000000000.0`, ``, 2, 0,
+			`match { $l: Log } return { $l.n, $l.xs, count($l.at) }`, `9223372036854775808,[2],0 18446744073709551615,[1],1`},
 		{"where tests an endpoint", `delete Trail where to = "col"`, ``, 0, 2, `match { $a $t:trail $b } return { $t.km }`, `5 3`},
 		{"a delete cascades", `delete Hut where slug = "col" delete Trail where from = "col"`, ``, 1, 4, `match { $a trail $b } return { $b.slug }`, `bog`},
 		{"nodes without a key are all new", `insert Log {} insert Log {}`, ``, 2, 0, `match { $l: Log } return { count($l) }`, `2`},
@@ -106,5 +111,5 @@ func TestUnattachedSnapshotsChain(t *testing.T) {
 	}
 	g.expect(wardens, ``, ``)
 	_, err := g.write(add, `{"name":"d","base":""}`)
-	refusal(t, err, api.BadRequest)
+	_ = refusal(t, err, api.BadRequest)
 }
