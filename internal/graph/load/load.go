@@ -113,6 +113,9 @@ func (b *batch) add(line int, t *pg.EntityType, e store.Entity, id *string) erro
 		}
 		g.seen[e.ID] = line
 	}
+	if n := len(g.entities); n == cap(g.entities) {
+		g.entities = slices.Grow(g.entities, n) // append grows a long slice by a quarter, which leaves more garbage
+	}
 	g.entities, g.lines = append(g.entities, e), append(g.lines, line)
 	return nil
 }

@@ -46,6 +46,7 @@ type lineReader struct {
 	line    []byte
 	number  int
 	// These are reused from line to line.
+	input              bytes.Buffer
 	fields, properties []member
 }
 
@@ -63,7 +64,8 @@ func (r *lineReader) refuse(offset int, format string, args ...any) error {
 // members appends those of the object that fills the line from start to end.
 func (r *lineReader) members(dst []member, start, end int) ([]member, error) {
 	d := r.decoder
-	d.Reset(bytes.NewBuffer(r.line[start:end:end]))
+	r.input = *bytes.NewBuffer(r.line[start:end:end])
+	d.Reset(&r.input)
 	if d.PeekKind() != '{' {
 		return nil, r.refuse(start, `expected a JSON object; each line holds one, such as {"type":"T","data":{...}}`)
 	}

@@ -28,7 +28,7 @@ func Parse(source string) (*Schema, error) {
 	}
 	words := make([]string, len(tree.Tokens))
 	for i, token := range tree.Tokens {
-		words[i] = token.Value
+		words[i] = layout.Replace(token.Value)
 	}
 	c := compiler{
 		schema:     &Schema{Source: source, Canonical: strings.Join(words, " ")},

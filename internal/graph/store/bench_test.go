@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -83,6 +84,7 @@ func slug(n int) string { return "hut-" + strconv.Itoa(n) }
 // fill loads the nodes, then edges to random nodes, and returns the time spent loading.
 func (w *workload) fill() (entities int, spent time.Duration) {
 	var data bytes.Buffer
+	data.Grow(32 << 20)
 	for entities < 4*w.nodes {
 		if n := entities - w.nodes; n < 0 {
 			fmt.Fprintf(&data, `{"type":"Hut","data":{"slug":%q,"name":"Hut %d","beds":0}}`+"\n", slug(entities), entities)
@@ -151,7 +153,15 @@ func (w *workload) age(commits int) {
 	}
 }
 
+// warm brings the file into the system's cache, so that the figures are not the disk's.
+func (w *workload) warm() {
+	f := need(os.Open(w.path))
+	defer f.Close()
+	need(io.Copy(io.Discard, f))
+}
+
 func (w *workload) measure(b *testing.B) {
+	w.warm()
 	run := func(name string, op func()) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

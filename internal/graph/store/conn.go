@@ -12,18 +12,20 @@ import (
 	"modernc.org/sqlite"
 )
 
-// maxStatements bounds a connection's prepared statements.
-const maxStatements = 256
+// maxPreparedBytes bounds the SQL that a connection keeps prepared.
+const maxPreparedBytes = 256 << 10
 
 // A conn is one SQLite connection with its prepared statements. It stands on
 // the driver, not on database/sql, because values already have the driver's
 // forms and a lookup would spend more in conversion than in SQLite.
 type conn struct {
-	driver     driver.Conn
-	statements map[string]statement
+	driver        driver.Conn
+	statements    map[string]statement
+	preparedBytes int
 	// ctx belongs to the current user and is checked before each statement.
-	ctx  context.Context
-	args []driver.NamedValue
+	ctx        context.Context
+	args       []driver.NamedValue
+	largeCache bool
 }
 
 type statement interface {
@@ -65,12 +67,13 @@ func (c *conn) forget() {
 		_ = s.Close() // reports only the statement's last failure, which its user saw
 	}
 	clear(c.statements)
+	c.preparedBytes = 0
 }
 
 // acquire readies the connection for a new user.
 func (c *conn) acquire(ctx context.Context) {
 	c.ctx = ctx
-	if len(c.statements) > maxStatements {
+	if c.preparedBytes > maxPreparedBytes {
 		c.forget()
 	}
 }
@@ -87,6 +90,7 @@ func (c *conn) prepare(sql string, args []driver.Value) (statement, []driver.Nam
 		}
 		s = prepared.(statement)
 		c.statements[sql] = s
+		c.preparedBytes += len(sql)
 	}
 	c.args = c.args[:0]
 	for i, v := range args {
@@ -103,6 +107,24 @@ func (c *conn) exec(sql string, args ...driver.Value) error {
 	defer clear(named)
 	_, err = s.ExecContext(context.Background(), named)
 	return err
+}
+
+// The sizes of a connection's page cache, in negative KiB as SQLite takes them.
+// The allocator rounds a page up, so each takes about twice that.
+const (
+	usualCache = "cache_size(-4096)"
+	largeCache = "cache_size(-65536)"
+)
+
+// useLargeCache lends a large write the memory to keep its indexes in, and takes it back.
+func (c *conn) useLargeCache(large bool) error {
+	if c.largeCache == large {
+		return nil
+	}
+	if c.largeCache = large; large {
+		return c.exec("PRAGMA " + largeCache)
+	}
+	return c.exec("PRAGMA " + usualCache)
 }
 
 // end commits or rolls back, even when the user's context is over.

@@ -64,6 +64,11 @@ func (g testGraph) costs(round int) map[string]int {
 	fresh := fmt.Sprint("fresh", round)
 	measure("hop from a hot row", func() { hop(Main) })
 	measure("hop from a hot row of a branch", func() { hop("busy") })
+	measure("write on an old branch", func() {
+		must(g.Write(ctx, WriteOptions{Branch: "old", Hold: Unpublished}, func(tx *Tx) error {
+			return tx.Update(g.hut, map[*pg.Property]value.Value{g.hut.Property("beds"): int64(7)}, Where{g.hut.Key[0], "=", "0"})
+		}))
+	})
 	measure("write", func() { g.rewrite(Main, "0", "") })
 	measure("write on a busy branch", func() { g.rewrite("busy", "0", "") })
 	measure("cascade", func() {

@@ -132,7 +132,7 @@ func connectChecked(ctx context.Context, path string) (*conn, int64, error) {
 		// SQLite would take it for a new database and delete its log.
 		return nil, 0, fmt.Errorf("%w: the file is empty", errDamaged)
 	}
-	c, err := connect(ctx, path, waitForLock)
+	c, err := connect(ctx, path, waitForLock, usualCache)
 	if err != nil {
 		return nil, 0, err
 	}

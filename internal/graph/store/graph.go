@@ -102,8 +102,9 @@ func (g *Graph) adopt(c *conn, size int64) error {
 	if g.secret, err = one(c, firstText, "SELECT secret FROM graph"); err != nil {
 		return err
 	}
+	// The read opens the log now, while the disk has room for its index.
 	return c.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-		PRAGMA cache_size = -98304; PRAGMA journal_size_limit = 16777216; SELECT count(*) FROM graph`)
+		PRAGMA journal_size_limit = 16777216; SELECT count(*) FROM graph`)
 }
 
 // Close waits for the reads and the write in progress. Later calls are refused.
@@ -163,7 +164,7 @@ func (g *Graph) takeReader(ctx context.Context) (*conn, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.idle) == 0 {
-		return connect(ctx, g.path, waitForLock, "query_only(1)", "cache_size(-4096)")
+		return connect(ctx, g.path, waitForLock, "query_only(1)", usualCache)
 	}
 	c := g.idle[len(g.idle)-1]
 	g.idle = g.idle[:len(g.idle)-1]
@@ -207,6 +208,7 @@ func write[T any](ctx context.Context, g *Graph, use func(*conn) (T, error)) (T,
 		if !committed {
 			rollBack(c)
 		}
+		_ = c.useLargeCache(false) // a failure costs only memory
 	}()
 	result, err := use(c)
 	if err == nil {

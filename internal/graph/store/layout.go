@@ -65,7 +65,7 @@ func Column(t *pg.EntityType, p *pg.Property) string {
 }
 
 func isID(t *pg.EntityType, p *pg.Property) bool {
-	return len(t.Key) == 1 && t.Key[0] == p && p.Type.Scalar == pg.String
+	return Identifies(t, p) && p.Type.Scalar == pg.String
 }
 
 // stored returns what has a column of its own in t's table.
@@ -116,15 +116,19 @@ func entityTable(t *pg.EntityType) string {
 	sql.WriteString(");\n")
 
 	var indexed []string
-	index := func(tuple []*pg.Property, matches int) {
+	index := func(tuple []*pg.Property, matches int, covered ...*pg.Property) {
 		list := columns(t, "", tuple)
 		if len(tuple) == 0 || slices.Contains(indexed, list) {
 			return
 		}
 		name := fmt.Sprintf("%s_%d", Table(t), len(indexed))
 		indexed = append(indexed, list)
-		stat := "1000000" + strings.Repeat(" 100", len(tuple)-1) + strings.Repeat(" "+strconv.Itoa(matches), 4)
-		fmt.Fprintf(&sql, "CREATE INDEX %s ON %s (%s, segment, died, born);\n", name, Table(t), list)
+		stat := "1000000" + strings.Repeat(" 100", len(tuple)-1) + strings.Repeat(" "+strconv.Itoa(matches), 4+len(covered))
+		fmt.Fprintf(&sql, "CREATE INDEX %s ON %s (%s, segment, died, born", name, Table(t), list)
+		for _, p := range covered {
+			sql.WriteString(", " + Column(t, p))
+		}
+		sql.WriteString(");\n")
 		fmt.Fprintf(&sql, "INSERT INTO sqlite_stat1 VALUES ('%s', '%s', '%s noskipscan');\n", Table(t), name, stat)
 	}
 	index([]*pg.Property{pg.ID}, 1)
@@ -133,8 +137,9 @@ func entityTable(t *pg.EntityType) string {
 		index(tuple, 1)
 	}
 	if t.Kind == pg.Edge {
-		index([]*pg.Property{pg.Src}, 5)
-		index([]*pg.Property{pg.Dst}, 5)
+		// With the far end in the index, a hop does not read the table.
+		index([]*pg.Property{pg.Src}, 5, pg.Dst)
+		index([]*pg.Property{pg.Dst}, 5, pg.Src)
 	}
 	for _, tuple := range t.Indexes {
 		// No query compares a list or a vector.

@@ -80,10 +80,8 @@ func selectRows(c *conn, t *pg.EntityType, rest string, args params) ([]*row, er
 func (v view) lookup(c *conn, t *pg.EntityType, ids []string) (map[string]*row, error) {
 	found := map[string]*row{}
 	err := inBatches(ids, math.MaxInt, func(ids []string) error {
-		// The subquery stops at its first row, so later versions cost an old view nothing.
 		var p params
-		rest := "(VALUES " + bindAll(&p, "(?)", ids) + ") k CROSS JOIN " + Table(t) + " r ON r.row = (SELECT row FROM " + Table(t) +
-			" v WHERE id = k.column1 AND " + v.visible(t, "v", p.bind) + ")"
+		rest := "(VALUES " + bindAll(&p, "(?)", ids) + ") k CROSS JOIN " + Table(t) + " r ON " + v.seek(t, "r", pg.ID, "k.column1", p.bind)
 		rows, err := selectRows(c, t, rest, p)
 		for _, r := range rows {
 			found[r.ID] = r

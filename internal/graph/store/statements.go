@@ -177,21 +177,27 @@ func (tx *Tx) eachMatch(t *pg.EntityType, w Where, each func([]*row) error) erro
 	if !slices.Contains(comparisons, w.Op) {
 		return fmt.Errorf("unknown comparison %q", w.Op)
 	}
-	return tx.eachRow(t, Column(t, w.Property)+" "+w.Op+" ?", params{w.Value}, each)
+	p := params{w.Value}
+	var condition string
+	if w.Op == "=" && Identifies(t, w.Property) {
+		condition = tx.next.Seek(t, "r", w.Property, "?", p.bind)
+	} else {
+		condition = Column(t, w.Property) + " " + w.Op + " ? AND " + tx.next.Visible(t, "r", p.bind)
+	}
+	return tx.eachRow(t, condition, p, each)
 }
 
 // eachEdgeAt is eachMatch for the edges that have one of the nodes at an end.
 func (tx *Tx) eachEdgeAt(t *pg.EntityType, end *pg.Property, nodes []string, each func([]*row) error) error {
 	return inBatches(nodes, math.MaxInt, func(nodes []string) error {
 		var p params
-		condition := end.Name + " IN (" + bindAll(&p, "?", nodes) + ")"
+		condition := end.Name + " IN (" + bindAll(&p, "?", nodes) + ") AND " + tx.next.Visible(t, "r", p.bind)
 		return tx.eachRow(t, condition, p, each)
 	})
 }
 
 func (tx *Tx) eachRow(t *pg.EntityType, condition string, p params, each func([]*row) error) error {
-	sql := "SELECT row FROM " + Table(t) + " r WHERE " + condition + " AND " + tx.next.Visible(t, "r", p.bind)
-	numbers, err := collect(tx.c, firstInteger, sql, p...)
+	numbers, err := collect(tx.c, firstInteger, "SELECT row FROM "+Table(t)+" r WHERE "+condition, p...)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ type Tx struct {
 	// tables has an entry, by type index, once that type is touched.
 	tables   []*pending
 	affected map[pg.Kind]int
+	edits    int
 }
 
 // pending is what the final checks need to know of the writes to one type.
@@ -88,6 +89,11 @@ func (tx *Tx) apply(t *pg.EntityType, edits []edit) error {
 			ids = append(ids, e.old.ID)
 		}
 	}
+	if tx.edits += len(ids); tx.edits >= batchSize {
+		if err := tx.c.useLargeCache(true); err != nil {
+			return err
+		}
+	}
 	if len(ids) > 0 && !p.dirty {
 		var err error
 		if p.lastRow, err = one(tx.c, firstInteger, "SELECT max(row) FROM "+Table(t)); err != nil {
@@ -119,8 +125,8 @@ func execEach[T any](c *conn, before, form, after string, fixed params, items []
 	})
 }
 
-// insert adds rows. With OR FAIL, SQLite keeps no journal to undo one statement
-// by; an error undoes the whole write anyway.
+// insert adds rows. With OR FAIL and no value for row, SQLite keeps no journal to
+// undo one statement by; an error undoes the whole write anyway.
 func (tx *Tx) insert(t *pg.EntityType, entities []*Entity) error {
 	fields, top := stored(t), tx.next.view.top()
 	var p params
@@ -131,7 +137,7 @@ func (tx *Tx) insert(t *pg.EntityType, entities []*Entity) error {
 				p = append(p, e.field(f))
 			}
 		}
-		return tx.c.exec("INSERT OR FAIL INTO "+Table(t)+" SELECT NULL, ?, ?, "+alive+", * FROM (VALUES "+
+		return tx.c.exec("INSERT OR FAIL INTO "+Table(t)+" (segment, born, died, "+columns(t, "", fields)+") SELECT ?, ?, "+alive+", * FROM (VALUES "+
 			repeat("("+repeat("?", len(fields))+")", len(entities))+")", p...)
 	})
 }

@@ -69,6 +69,23 @@ func (s *Snapshot) Visible(t *pg.EntityType, alias string, bind func(value.Value
 	return s.view.visible(t, alias, bind)
 }
 
+// seek is [Snapshot.Seek].
+func (v view) seek(t *pg.EntityType, alias string, p *pg.Property, sql string, bind func(value.Value) string) string {
+	return alias + ".row = (SELECT row FROM " + Table(t) + " sought WHERE sought." + Column(t, p) + " = " + sql + " AND " + v.visible(t, "sought", bind) + ")"
+}
+
+// Seek stands for [Snapshot.Visible] where p, which [Identifies] an entity, must
+// equal an SQL expression. It stops at the first row, so an old snapshot does not
+// pay for the entity's later versions.
+func (s *Snapshot) Seek(t *pg.EntityType, alias string, p *pg.Property, sql string, bind func(value.Value) string) string {
+	return s.view.seek(t, alias, p, sql, bind)
+}
+
+// Identifies reports whether p is t's id or the whole of its key.
+func Identifies(t *pg.EntityType, p *pg.Property) bool {
+	return p == pg.ID || len(t.Key) == 1 && t.Key[0] == p
+}
+
 func (v view) encode() []byte {
 	var numbers []int64
 	for _, l := range v {

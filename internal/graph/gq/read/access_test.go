@@ -82,7 +82,7 @@ func permutations(items []string) iter.Seq[[]string] {
 var (
 	// A stored table may be read only through an index on ids, endpoints, a key
 	// (p0) or a unique property (p2). The rest are the statement's own small tables.
-	narrow   = regexp.MustCompile(`^SEARCH a\d+ USING (COVERING )?INDEX \w+ \((id|src|dst|p0|p2)=\?|^SEARCH shadows USING PRIMARY KEY \(segment=\? AND type=\? AND row=\?|^SCAN (CONSTANT ROW|walk\d+|\w+ VIRTUAL TABLE)`)
+	narrow   = regexp.MustCompile(`^SEARCH (a\d+|sought) USING ((COVERING )?INDEX \w+|INTEGER PRIMARY KEY) \((rowid|id|src|dst|p0|p2)=\?|^SEARCH shadows USING PRIMARY KEY \(segment=\? AND type=\? AND row=\?|^SCAN (CONSTANT ROW|walk\d+|\w+ VIRTUAL TABLE)`)
 	anyTable = regexp.MustCompile(`^(SCAN|SEARCH|BLOOM FILTER ON) `)
 )
 

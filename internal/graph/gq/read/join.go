@@ -52,13 +52,25 @@ func (s *statement) join(steps []plan.Step, existence bool) *join {
 // table adds a loop over the snapshot's entities of one type and returns its
 // alias. Each row is metered through the given column, unless that is nil.
 func (s *statement) table(j *join, t *pg.EntityType, metered *pg.Property) string {
+	alias := s.loop(j, t, metered)
+	j.where = append(j.where, "("+s.snapshot.Visible(t, alias, s.bind)+")")
+	return alias
+}
+
+// seek is table for the one entity whose id or key p equals an expression.
+func (s *statement) seek(j *join, t *pg.EntityType, metered, p *pg.Property, sql string) string {
+	alias := s.loop(j, t, metered)
+	j.where = append(j.where, s.snapshot.Seek(t, alias, p, sql, s.bind))
+	return alias
+}
+
+func (s *statement) loop(j *join, t *pg.EntityType, metered *pg.Property) string {
 	alias := s.alias("a")
 	j.from = append(j.from, store.Table(t)+" AS "+alias)
 	j.innermost = "octet_length(" + alias + "." + store.Column(t, cmp.Or(metered, pg.ID)) + ")"
 	if metered != nil {
 		j.where = append(j.where, s.call(func([]value.Value) (value.Value, error) { return yes, s.examine() }, j.innermost))
 	}
-	j.where = append(j.where, "("+s.snapshot.Visible(t, alias, s.bind)+")")
 	return alias
 }
 
@@ -73,8 +85,7 @@ func (s *statement) reach(j *join, v *check.Var, id string) {
 	if known, bound := s.ids[v]; bound {
 		j.where = append(j.where, id+" = "+known)
 	} else if s.opened[v] {
-		s.enter(v, s.table(j, v.Type, nil))
-		j.where = append(j.where, s.ids[v]+" = "+id)
+		s.enter(v, s.seek(j, v.Type, nil, pg.ID, id))
 	} else {
 		s.ids[v] = id
 	}
@@ -82,11 +93,31 @@ func (s *statement) reach(j *join, v *check.Var, id string) {
 
 func (s *statement) scan(j *join, step plan.Step) {
 	v := step.Var
-	s.enter(v, s.table(j, v.Type, pg.ID))
+	if key, given := fixedKey(step); key != nil {
+		s.enter(v, s.seek(j, v.Type, pg.ID, key, s.expr(given)))
+	} else {
+		s.enter(v, s.table(j, v.Type, pg.ID))
+	}
 	if step.Walk != nil {
 		s.reach(j, step.Walk.From, s.column(v, pg.Src))
 		s.reach(j, step.Walk.To, s.column(v, pg.Dst))
 	}
+}
+
+// fixedKey returns the id or key that a scan's filter sets to one value, if any.
+// SQLite alone cannot compare a large U64 with a float.
+func fixedKey(step plan.Step) (*pg.Property, *check.Expr) {
+	for _, f := range step.Filters {
+		if f.Op != check.Equal {
+			continue
+		}
+		for i, side := range f.Args {
+			if other := f.Args[1-i]; side.Var == step.Var && other.Fixed() && store.Identifies(side.Var.Type, side.Prop) && side.Type.Scalar != pg.U64 {
+				return side.Prop, other
+			}
+		}
+	}
+	return nil, nil
 }
 
 // edges adds a loop over the edges that leave a node in the step's direction,
