@@ -55,6 +55,7 @@ func preference(m surface.Media) int {
 
 func (c *compiler) requestBody(op *operation) {
 	body := op.source.Node.Get("requestBody").Resolved()
+	c.misplaced(body, "a request body", "move it to the operation", "x-mcp", "x-policy", "x-max-body-bytes")
 	content := body.Get("content")
 	if len(content.Members()) == 0 {
 		return

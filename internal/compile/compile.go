@@ -83,6 +83,7 @@ func Surface(doc *document.Document, opts Options) (*Result, error) {
 	mcp := c.mapping(doc.Root.Get("x-mcp"), "x-mcp", "instructions", "arguments", "scope", "groups", "resources")
 	c.surface.Instructions = c.text(mcp, "instructions")
 	c.renames = c.names(mcp.Get("arguments"), "arguments")
+	c.misspelt(doc.Root)
 	c.contract()
 	c.securitySchemes()
 	c.vocabulary()

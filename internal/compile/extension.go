@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lockstep/lockstep/internal/document"
@@ -105,6 +106,24 @@ func (c *compiler) misplaced(n *node, where, fix string, keys ...string) {
 	for _, key := range keys {
 		if v := n.Get(key); v != nil {
 			c.problems.Errorf(v.KeyPos(), fix, "%s has no meaning on %s", key, where)
+		}
+	}
+}
+
+var ownKeys = []string{"x-mcp", "x-policy", "x-contract", "x-max-body-bytes"}
+
+// misspelt warns of extensions that are one slip away from lockstep's.
+func (c *compiler) misspelt(n *node) {
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]byte(s)))) }
+	for _, m := range n.Members() {
+		key := headerKey(m.Key)
+		if !strings.HasPrefix(key, "x") || slices.Contains(ownKeys, m.Key) {
+			continue
+		}
+		for _, own := range ownKeys {
+			if len(key) <= len(own)+1 && (levenshtein.ComputeDistance(key, own) <= 1 || letters(key) == letters(own)) {
+				c.problems.Warnf(m.Value.KeyPos(), "did you mean "+own+"?", "%q is ignored", m.Key)
+			}
 		}
 	}
 }

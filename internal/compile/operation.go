@@ -49,6 +49,7 @@ func (c *compiler) operations() []*operation {
 			c.problems.Errorf(source.Item.KeyPos(), "rename the path, or remove it with an overlay", "path %s is where the tools are served", mcpPath)
 		}
 		c.misplaced(source.Item, "a path item", "move it to each operation", "x-mcp", "x-policy", "x-max-body-bytes")
+		c.misspelt(source.Node)
 		if source.Security != nil {
 			for _, alternative := range *source.Security {
 				op.Security = append(op.Security, alternative)

@@ -63,6 +63,7 @@ func (c *compiler) responseBody(o *outcome) {
 	var schema *node
 	streams := 0
 	for _, m := range content {
+		c.misplaced(m.Value, "a media type", "move it to the response", "x-mcp")
 		sh := c.shape(m.Value.Get("schema"))
 		if essence(m.Key) == "text/event-stream" {
 			streams++

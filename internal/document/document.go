@@ -142,9 +142,14 @@ func (l *loader) gatherPaths(paths *Node) {
 			continue
 		}
 		l.inlineCopy(item.Value)
-		for _, m := range item.Value.members {
-			if grammar[asPathItem][m.Key] == one(asOperation) {
-				l.inlineCopy(m.Value)
+		for i, m := range item.Value.members {
+			method := strings.ToLower(m.Key)
+			if grammar[asPathItem][method] != one(asOperation) {
+				continue
+			}
+			if l.inlineCopy(m.Value); item.Value.Get(method) == nil {
+				l.problems.Warnf(m.Value.KeyPos(), "write it in lower case", "%q is read as %q", m.Key, method)
+				item.Value.members[i].Key = method
 			}
 		}
 	}

@@ -109,6 +109,9 @@ func (b *budget) readText(name string) ([]byte, error) {
 }
 
 func withoutPath(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("there is no such file")
+	}
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return e.Err
 	}
