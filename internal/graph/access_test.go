@@ -302,3 +302,17 @@ func TestUnauthenticated(t *testing.T) {
 	c.send(http.MethodGet, "/graphs", "", "").refused(403, "forbidden", "")
 	c.rpc("tools/list", args{}).is(404, `{}`)
 }
+
+func TestTheOAuthClientIsReportedAndNotRecorded(t *testing.T) {
+	t.Parallel()
+	c := loaded(t, func(cfg *setup) {
+		cfg.options.Tokens = nil
+		cfg.options.Authenticator = func(*http.Request) (api.Caller, error) {
+			return api.Caller{Actor: "principal:admin", ClientID: "desk", Identity: true}, nil
+		}
+	}).as("anyone")
+	c.get("/access").is(200, `{"actor_id":"principal:admin","client_id":"desk"}`)
+	if history := c.get("/commits").is(200, `{"commits":[{"actor_id":"principal:admin"},{}]}`); strings.Contains(history.body, "desk") {
+		t.Errorf("a commit names the client: %s", history.body)
+	}
+}

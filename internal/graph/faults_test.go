@@ -87,6 +87,15 @@ func TestTokensOutliveARestart(t *testing.T) {
 	restarted(s, first, func(*setup) {}).as("admin").get("/changes?page_token="+token).is(200, `{"blocks":[{"changes":[{}]}]}`)
 }
 
+func TestASchemaMayGainComments(t *testing.T) {
+	t.Parallel()
+	var first *setup
+	s := loaded(t, func(cfg *setup) { first = cfg })
+	commented := "// Huts and trails.\n" + readFile(t, "testdata/huts.pg")
+	s = restarted(s, first, func(cfg *setup) { cfg.graphs[0].Schema = writeFile(t, filepath.Join(t.TempDir(), "huts.pg"), commented) })
+	s.as("admin").get("/schema").is(200, encode(args{"schema_source": commented}))
+}
+
 func TestFilesAsWindowsSavesThem(t *testing.T) {
 	t.Parallel()
 	c := loaded(t, func(cfg *setup) {
