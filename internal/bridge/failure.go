@@ -68,7 +68,7 @@ func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential
 		message: strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))),
 		data:    object{{"status", jsontext.Value(strconv.Itoa(status))}},
 	}
-	detail := jsontext.Value(body)
+	detail := jsontext.Value(body).Clone() // Compact works in place
 	if detail.Compact(lenient...) == nil {
 		detail = secrets.JSON(detail)
 	} else {

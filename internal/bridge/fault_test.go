@@ -153,7 +153,7 @@ func TestFailureTable(t *testing.T) {
 		{"redirect", status(307, "Location: /mcp\r\n", ""), refusedWith("307", `""`), nil},
 		{"gateway timeout", status(504, "", "late"), refusedWith("504", `"late"`, "error.data.effects", ""), refusedWith("504", `"late"`, "error.data.effects", `"unknown"`)},
 		{"503 that states no effects", status(503, "", certain), refusedWith("503", certain, "error.data.effects", ""), nil},
-		{"protocol error", status(400, "", `{"jsonrpc":"2.0","id":null,"error":`+protocolError+`}`), []string{"id", "1", "error", protocolError}, nil},
+		{"protocol error", status(400, "", `{ "jsonrpc": "2.0", "id": null, "error": `+protocolError+`}`), []string{"id", "1", "error", protocolError}, nil},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"io"
 	"testing"
 	"time"
 
@@ -29,7 +28,7 @@ func FuzzFraming(f *testing.F) {
 	b.version.Store(new(""))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var err error
-		for lines := bufio.NewReaderSize(bytes.NewReader(input), 16); err != io.EOF; {
+		for lines := bufio.NewReaderSize(bytes.NewReader(input), 16); err == nil; {
 			var line []byte
 			line, err = readLine(lines)
 			m, failed := parseMessage(line)
@@ -65,7 +64,8 @@ func checkAdmitted(t *testing.T, body jsontext.Value) {
 	_ = json.Unmarshal(body, &sent) // members of other types stay zero
 	name, site := sent.Params.Name, sent.Params.Arguments.Site
 	bound := site != nil && *site == "north"
-	if sent.Method == methodCallTool && !(name == "get" && bound || name == "sites" && (bound || site == nil)) {
+	allowed := name == "get" && bound || name == "sites" && (bound || site == nil)
+	if sent.Method == methodCallTool && !allowed {
 		t.Fatalf("%q is sent", body)
 	}
 }

@@ -72,7 +72,7 @@ func TestFaultElsewhereRefusesTheWholeFile(t *testing.T) {
 		sample + "  x: {kind: server, token: planted}":                        `line 15: unknown field "token"`,
 		sample + "  x: {kind: server, auth: {token: planted}}":                "field token not found",
 		sample + "  x: {kind: server, auth: {source: {store: {name: a}}}}":    "field name not found",
-		sample + "  x: {kind: managed, profile: wrok}":                        `no profile "wrok"`,
+		sample + "  x: {kind: managed, profile: home}":                        `no profile "home"`,
 		sample + "  x: {kind: managed, profile: work, auth: {provider: env}}": "has no auth",
 		sample + "  x: {kind: sever}":                                         `kind is "sever"`,
 		sample + "  all: {kind: direct}":                                      "already defined",
