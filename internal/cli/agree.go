@@ -42,7 +42,7 @@ any difference.
 				return err
 			}
 			api, err := spec.load(cmd, false)
-			// What is offered is for the server to say, unless --groups narrows it.
+			// The server may have switched on any group, unless --groups says which.
 			if err == nil && spec.groups != nil {
 				api.Tools, err = spec.offered(api)
 			}
@@ -62,7 +62,7 @@ any difference.
 				return err
 			}
 			defer tools.Close()
-			routes, err := client.Routes(cmd.Context(), address, api, opts)
+			routes, err := client.DocumentedRoutes(cmd.Context(), address, api, opts)
 			if err != nil {
 				return err
 			}

@@ -42,39 +42,74 @@ type routes struct {
 // Routes connects to the HTTP routes of a server of api. It offers those of
 // api's tools whose routes are in the document that the server publishes.
 func Routes(ctx context.Context, address string, api *surface.Surface, opts Options) (*Client, error) {
+	return connectRoutes(ctx, address, api, opts, func(ctx context.Context, p *routes) ([]*surface.Tool, string, error) {
+		version, served, err := p.discover(ctx)
+		if err != nil {
+			return nil, "", fmt.Errorf("reading the server's %s: %w", documentPath, err)
+		}
+		return slices.DeleteFunc(slices.Clone(api.Tools), func(t *surface.Tool) bool {
+			return slices.ContainsFunc(t.Routes, func(r surface.Route) bool {
+				op := p.binder.Operation(r.Operation)
+				return !served[op.Method+op.Path]
+			})
+		}), version, nil
+	})
+}
+
+// DocumentedRoutes is [Routes] for holding a server to a document: it offers
+// all of api's tools, whatever the server publishes.
+func DocumentedRoutes(ctx context.Context, address string, api *surface.Surface, opts Options) (*Client, error) {
+	return connectRoutes(ctx, address, api, opts, func(ctx context.Context, p *routes) ([]*surface.Tool, string, error) {
+		// Any answer shows which kind of token the transport sends.
+		resp, err := p.askForDocument(ctx, http.MethodHead)
+		if err != nil {
+			return nil, "", err
+		}
+		return api.Tools, api.Version, resp.Body.Close()
+	})
+}
+
+func connectRoutes(ctx context.Context, address string, api *surface.Surface, opts Options,
+	offer func(context.Context, *routes) (tools []*surface.Tool, version string, err error),
+) (*Client, error) {
 	root, transport, err := opts.remote(address)
 	if err != nil {
 		return nil, err
 	}
 	p := &routes{root: root, transport: transport, contract: api.Contract, binder: binding.New(api, false), tools: map[string]*binding.Tool{}}
 	return opts.handshake(ctx, func(ctx context.Context) (*Client, error) {
-		version, served, err := p.discover(ctx)
+		tools, version, err := offer(ctx, p)
 		if err != nil {
-			return nil, fmt.Errorf("reading the server's %s: %w", documentPath, err)
+			return nil, err
 		}
-		var listing mcp.Listing
-		for _, t := range api.Tools {
-			if !slices.ContainsFunc(t.Routes, func(r surface.Route) bool {
-				op := p.binder.Operation(r.Operation)
-				return !served[op.Method+op.Path]
-			}) {
-				listing.Tools = append(listing.Tools, t)
-				p.tools[t.Name] = p.binder.Tool(t)
-			}
+		for _, t := range tools {
+			p.tools[t.Name] = p.binder.Tool(t)
 		}
-		c, err := newClient(api, listing, p)
+		c, err := newClient(api, mcp.Listing{Tools: tools}, p)
 		c.version = version
 		return c, err
 	})
 }
 
-// discover returns the server's version, and the method and path of each route.
-func (p *routes) discover(ctx context.Context) (version string, served map[string]bool, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.root.String()+documentPath, nil)
+// askForDocument also notes the kind of credential that went with the request.
+func (p *routes) askForDocument(ctx context.Context, method string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, p.root.String()+documentPath, nil)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	resp, err := p.send(req)
+	if err != nil {
+		return nil, err
+	}
+	// Signed and OIDC tokens are JWTs: three parts, of which the first encodes `{"`.
+	token := tokenSent(resp)
+	p.caller.Identity = strings.Count(token, ".") == 2 && strings.HasPrefix(token, "ey")
+	return resp, nil
+}
+
+// discover returns the server's version, and the method and path of each route.
+func (p *routes) discover(ctx context.Context) (version string, served map[string]bool, err error) {
+	resp, err := p.askForDocument(ctx, http.MethodGet)
 	if err != nil {
 		return "", nil, err
 	}
@@ -82,9 +117,6 @@ func (p *routes) discover(ctx context.Context) (version string, served map[strin
 	if resp.StatusCode != http.StatusOK {
 		return "", nil, readRefusal(resp)
 	}
-	// Signed and OIDC tokens are JWTs: three parts, of which the first encodes `{"`.
-	token := tokenSent(resp)
-	p.caller.Identity = strings.Count(token, ".") == 2 && strings.HasPrefix(token, "ey")
 	type members = map[string]jsontext.Value
 	var document struct {
 		Info struct {
