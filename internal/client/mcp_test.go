@@ -205,8 +205,9 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestFailingChildren(t *testing.T) {
-	_, err := startChild(t, "stalled", 2*time.Second)
-	wantError(t, err, "did not finish its handshake within 2s", "its stderr ends:\n\tretry ", "retry 499")
+	t.Parallel()
+	_, err := startChild(t, "stalled", 4*time.Second)
+	wantError(t, err, "did not finish its handshake within 4s", "its stderr ends:\n\tretry ", "retry 499")
 	if !errors.Is(err, client.ErrHandshakeTimeout) || strings.Contains(err.Error(), "retry 0") {
 		t.Errorf("stalled: %.200v", err)
 	}

@@ -35,6 +35,7 @@ var programs = map[string]func(){
 //
 // starts a server and sets $URL. A document's server forwards to echo.
 func TestCommands(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

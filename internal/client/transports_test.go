@@ -3,6 +3,8 @@ package client_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"reflect"
 	"testing"
@@ -66,5 +68,29 @@ func TestTransportsGiveTheSameResults(t *testing.T) {
 				t.Errorf("Close: %v", err)
 			}
 		})
+	}
+}
+
+func TestRoutesFollowTheKindOfCredential(t *testing.T) {
+	svc, err := forwarded("testdata/credential.yaml", "http://127.0.0.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/openapi.json" {
+			fmt.Fprint(w, `{"paths":{"/mine":{"get":{}},"/all":{"get":{}}}}`)
+			return
+		}
+		fmt.Fprint(w, r.URL.Path)
+	}))
+	defer web.Close()
+	for token, want := range map[string]string{"eyJhbGciOiJFUzI1NiJ9.e30.c2ln": "/mine", "a.static.token": "/all", "": "/all"} {
+		c, err := api.ConnectHTTP(t.Context(), web.URL, svc, api.ClientOptions{Token: token})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r, err := c.Call(t.Context(), "list", nil); err != nil || r.Text() != want {
+			t.Errorf("with %q: %+v, %v; want %s", token, r, err, want)
+		}
 	}
 }
