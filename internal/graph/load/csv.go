@@ -199,6 +199,8 @@ func (c CSV) read(b *batch, data []byte) error {
 				return refuseAt(line, 1, "%v", err)
 			}
 			if first = false; c.Header {
+				// A header written "a, b" shows that such spaces are not part of the text.
+				r.TrimLeadingSpace = r.Comma != '\t' && len(fields) > 1 && strings.HasPrefix(fields[1], " ")
 				continue
 			}
 		}

@@ -60,6 +60,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	for name, content := range saved(head + rows) {
 		check(name, CSV{Header: true}, content)
 	}
+	check("spaces after commas", CSV{Header: true}, "beds, slug, open, built, tags\n40, alp, true, 1931-05-09, \"[\"\"a,b\"\"]\"\n, \"b\nög\", , ,\n")
 	check("declaration order", CSV{}, rows)
 	check("columns over a header", CSV{Header: true, Columns: strings.Split("slug,beds,open,built,tags", ",")}, "A,B,C,D,E\n"+rows)
 	check("spreadsheet", CSV{Header: true, Delimiter: ";"}, " beds ;slug;open;built;tags;\n 40.0 ;alp;TRUE;1931-05-09;\"[\"\"a,b\"\"]\";\n;;;;;\n;\"b\nög\";;;;\n")

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/graph/value"
@@ -36,6 +38,32 @@ func TestQueryCannotWrite(t *testing.T) {
 	if err := g.head(Main).Query(t.Context(), "DELETE FROM branches", nil, nil); err == nil {
 		t.Error("a DELETE succeeded")
 	}
+}
+
+func TestReadersSeeWholeCommitsWhileOthersWrite(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	g.pragma("synchronous = OFF")
+	g.put(Main, hut("alp", 0), hut("bog", 0))
+	var readers sync.WaitGroup
+	var done atomic.Bool
+	for range 4 {
+		readers.Go(func() {
+			for last := false; !last; {
+				last = done.Load()
+				export := g.exported(Main)
+				_, after, _ := strings.Cut(export, `"alp","beds":`)
+				if beds, _, _ := strings.Cut(after, ","); strings.Count(export, "\n") != 2 || !strings.Contains(export, `"bog","beds":`+beds+",") {
+					t.Errorf("a reader saw\n%s", export)
+					return
+				}
+			}
+		})
+	}
+	for i := range int64(30) {
+		must(g.Publish(ctx, must(g.tryPut(WriteOptions{Hold: Unpublished}, hut("alp", i+1), hut("bog", i+1))).Commit.ID))
+	}
+	done.Store(true)
+	readers.Wait()
 }
 
 func TestTokensPinTheirRequest(t *testing.T) {
