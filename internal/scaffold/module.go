@@ -52,9 +52,16 @@ func Checkout(dir string) (*Source, error) {
 	return s, err
 }
 
-// OwnSource returns the source of the running program: the checkout that it was
-// built from if that is still there, else its version, which Go downloads.
+// OwnSource returns the source of the running program: the copy beside it in a
+// release archive, else the checkout that it was built from if that is still
+// there, else its version, which Go downloads.
 func OwnSource(ctx context.Context) (*Source, error) {
+	if self, err := os.Executable(); err == nil {
+		self, _ = filepath.EvalSymlinks(self)
+		if s, err := Checkout(filepath.Join(filepath.Dir(self), "source")); self != "" && err == nil {
+			return s, nil
+		}
+	}
 	var built debug.Module
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == lockstep {
 		built = info.Main

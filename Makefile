@@ -1,0 +1,62 @@
+# `make run` and `make test` need only Go.
+
+# The race detector needs a C compiler, so it is on wherever Go finds one.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+GOLANGCI_LINT ?= golangci-lint
+VERSION ?= $(shell git describe --tags --always)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+FUZZTIME ?= 10m
+
+.PHONY: all run install test generate lint corpus interop release-test fuzz bench bench-wide bench-large bench-graph dist
+
+all: test lint
+
+run:
+	go run ./cmd/graphd --demo $(ARGS)
+
+install:
+	go install ./cmd/lockstep ./cmd/graphd
+
+test:
+	go test $(RACE) ./...
+
+generate:
+	go generate ./...
+
+lint:
+	go build ./...
+	go vet -tags interop,release ./...
+	$(GOLANGCI_LINT) run --build-tags interop,release ./...
+	cd bench && go vet ./... && $(GOLANGCI_LINT) run ./...
+
+# Generates, compiles and calls every tool of each document: make corpus CORPUS="DIR..."
+corpus:
+	$(if $(CORPUS),,$(error name a directory of documents: make corpus CORPUS=DIR))
+	CORPUS="$(abspath $(CORPUS))" go test -count=1 -timeout 30m -run '^TestCorpus$$' -v ./internal/corpus
+
+# Real clients and servers. It installs them under .tools/, with micromamba.
+interop:
+	internal/interop/install
+	go test -count=1 -timeout 30m -tags interop ./internal/interop
+
+# Installs the last commit as a user would: from an archive, and with go install.
+release-test:
+	go test -count=1 -timeout 30m -tags release ./internal/project
+
+fuzz:
+	.ci/fuzz $(FUZZTIME) $(TARGETS)
+
+bench:
+	cd bench && go run ./cmd/bench -chart ../docs/performance.svg $(ARGS)
+
+bench-wide:
+	cd bench && go run ./cmd/bench -suite wide $(ARGS)
+
+bench-large:
+	cd bench && go run ./cmd/bench -suite large -document "$(abspath $(DOCUMENT))" $(ARGS)
+
+bench-graph:
+	go test -run '^$$' -bench . -timeout 1h -p 1 ./internal/graph/...
+
+dist:
+	.ci/dist $(VERSION) $(PLATFORMS)
