@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/auth"
@@ -48,6 +50,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.runtime.S
 // stops admitting requests, and lets running writes finish within
 // Options.ShutdownWait.
 func (s *Server) Run(ctx context.Context) error {
+	// Otherwise a reader of stdout or stderr that goes away ends the process, and
+	// with it any running write.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
 	served := make(chan error, 1)
 	web := &http.Server{
 		Handler:           s,

@@ -64,6 +64,12 @@ func (in *Input) readParams(r *http.Request, pathValues []string) error {
 			}
 		}
 	}
+	// Other undeclared headers are dropped; these would make the write unconditional.
+	for _, name := range [...]string{"If-Match", "If-None-Match", "If-Unmodified-Since"} {
+		if !in.Operation.ReadOnly && r.Header[name] != nil && !slices.ContainsFunc(in.plan.params, func(p param) bool { return p.header == name }) {
+			return refuse(name, "is not a condition that this operation takes")
+		}
+	}
 	if r.URL.RawQuery == "" {
 		return nil
 	}
@@ -114,9 +120,8 @@ func (in *Input) readQuery(encoded string) error {
 }
 
 func (in *Input) readBody(r *http.Request, limit int64) error {
-	declared := in.Operation.Body
-	if declared == nil {
-		return nil // it is neither read nor passed on
+	if in.Operation.Body == nil {
+		return in.refuseBody(r)
 	}
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return fault.New(fault.UnsupportedMediaType, "the body must not be compressed; its Content-Encoding is %.40q", encoding)
@@ -133,6 +138,18 @@ func (in *Input) readBody(r *http.Request, limit int64) error {
 		}
 	}
 	return in.decodeBody(contentType, data)
+}
+
+// refuseBody stops a write from running without a body that its caller thought
+// would count. Many clients send an empty object where there is nothing to say.
+func (in *Input) refuseBody(r *http.Request) error {
+	if r.ContentLength == 0 || in.Operation.ReadOnly {
+		return nil
+	}
+	if data, err := ReadBody(r, 64); err != nil || !slices.Contains([]string{"", "{}", "null"}, strings.Join(strings.Fields(string(data)), "")) {
+		return fault.New(fault.BadRequest, "this operation takes no body")
+	}
+	return nil
 }
 
 // ReadBody returns a request's whole body, which may have limit bytes.

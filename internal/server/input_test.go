@@ -12,6 +12,7 @@ components: {securitySchemes: {key: {type: apiKey, in: query, name: api_key}}}
 paths:
   /docs/starred:
     get: {operationId: starred, responses: &ok {"200": {description: Done.}}}
+    delete: {operationId: unstar, responses: *ok}
   /docs/{name}.{ext}:
     get:
       operationId: typed
@@ -122,6 +123,8 @@ func TestRefusedRequests(t *testing.T) {
 		{"PUT", "/docs/a", `{}`, []string{"Content-Type", "text/plain"}, 415, `the body must be application/json or ` + form + `, not "text/plain"`},
 		{"PUT", "/docs/a", `{}`, []string{"Content-Encoding", "gzip"}, 415, `the body must not be compressed; its Content-Encoding is "gzip"`},
 		{"POST", "/docs/a", "--b\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\ncut", []string{"Content-Type", "multipart/form-data; boundary=b"}, 400, `"body" is malformed: unexpected EOF`},
+		{"POST", "/docs/a", "", []string{"If-Match", `"1"`}, 400, `"If-Match" is not a condition that this operation takes`},
+		{"DELETE", "/docs/starred", `{"only":[1]}`, nil, 400, `this operation takes no body`},
 		{"DELETE", "/docs/a", "", nil, 405, `this path takes GET, POST, PUT, not DELETE`},
 		{"GET", "/nowhere", "", nil, 404, `no such route`},
 	} {
@@ -131,5 +134,6 @@ func TestRefusedRequests(t *testing.T) {
 			t.Errorf("%s %s %s: got %d %s, want %d %s", tt.method, tt.target, tt.body, w.Code, w.Body, tt.status, tt.want)
 		}
 	}
+	expect(t, "empty object for no body", routeVerdict(f.route("DELETE", "/docs/starred", "{ }")), "ok")
 	expect(t, "body with a byte-order mark", routeVerdict(f.route("PUT", "/docs/a", "\ufeff{\"title\":\"a\"}\r\n")), "ok")
 }
