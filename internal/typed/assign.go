@@ -89,6 +89,8 @@ func refusal(root string, path []string, need string) *fault.Error {
 // describe says what a Go type holds, for a caller that never sees Go.
 func describe(t reflect.Type) string {
 	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Pointer:
+		return describe(t.Elem())
 	case t.String() == "time.Time":
 		return "a date-time such as 2006-01-02T15:04:05Z"
 	case t.Name() == "Date":
@@ -97,6 +99,10 @@ func describe(t reflect.Type) string {
 		return "a UUID"
 	case t == reflect.TypeFor[[]byte]():
 		return "base64"
+	case t.Kind() == reflect.Struct || t.Kind() == reflect.Map:
+		return "an object"
+	case t.Kind() == reflect.Slice:
+		return "an array"
 	case zero.CanInt():
 		least := int64(-1) << (t.Bits() - 1)
 		return fmt.Sprintf("an integer from %d to %d", least, -(least + 1))
