@@ -68,10 +68,10 @@ func (c *Call) read(rec *Recorder) *Result {
 	switch {
 	case declared.Result != nil && declared.Result.Build != nil:
 		r.Structured = asObject(build(nil, declared.Result.Build, c.Request, rec), false)
-	case b.kind == brokenJSON && c.Tool.ReadOnly:
-		return Refusal(fault.New(fault.BadGateway, "the answer, of status %d, is not valid JSON", rec.status).With("body", string(b.bytes)))
 	case b.kind == brokenJSON:
-		return Lost(rec.status, "its body is not valid JSON")
+		return c.unreadable(rec, b, "is not valid JSON")
+	case b.kind == isBinary && rec.header["Content-Encoding"] != nil && !strings.EqualFold(rec.header.Get("Content-Encoding"), "identity"):
+		return c.unreadable(rec, b, "is compressed in a way that was not asked for")
 	case b.kind == isJSON:
 		if declared.Result != nil {
 			headers = nil
@@ -111,6 +111,13 @@ func (c *Call) read(rec *Recorder) *Result {
 		}
 	}
 	return r
+}
+
+func (c *Call) unreadable(rec *Recorder, b body, why string) *Result {
+	if !c.Tool.ReadOnly {
+		return Lost(rec.status, "its body "+why)
+	}
+	return Refusal(fault.New(fault.BadGateway, "the answer, of status %d, %s", rec.status, why).With("body", jsontext.Value(b.asJSON())))
 }
 
 // Written returns the refusal whose response is in rec, and keeps nothing of rec.

@@ -134,7 +134,11 @@ func describe(e *jsonschema.ValidationError, shape *Shape, v any) []Problem {
 	case strings.HasPrefix(e.Message, "must "), strings.HasPrefix(e.Message, "does "):
 		p.Message = e.Message
 	case strings.HasPrefix(e.Message, "value must "):
-		p.Message = fmt.Sprintf("%.400s", strings.TrimPrefix(e.Message, "value "))
+		// The validator lists the values in Go's syntax, where numbers have quotes.
+		p.Message = strings.ReplaceAll(fmt.Sprintf("%.400s", strings.TrimPrefix(e.Message, "value ")), "<nil>", "null")
+		if !shape.Allows(String) {
+			p.Message = strings.ReplaceAll(p.Message, `"`, "")
+		}
 	default:
 		p.Message = "is invalid: " + e.Message
 	}

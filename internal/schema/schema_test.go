@@ -60,6 +60,7 @@ func TestAccept(t *testing.T) {
 		{"string stays", `{"type":["integer","string"]}`, `"7"`, `"7"`, `"7"`},
 		{"deep", `{"$ref":"urn:schema:Kit"}`, `{"holds":[{"holds":[{"n":"3"}],"n":1.0}]}`,
 			`v.holds[0].holds[0].n must be of type integer, not string`, `{"holds":[{"holds":[{"n":3}],"n":1}]}`},
+		{"listed numbers", `{"enum":[1,2,null]}`, `3`, `v must be one of 1, 2, null`, `v must be one of 1, 2, null`},
 		{"int32", `{"type":"integer","format":"int32"}`, `2147483648`, `v is not a valid int32`, `v is not a valid int32`},
 		{"default and null", order, `{"gone":null,"note":null}`, `v.unit is required; v.note must be of type string, not null`, `{"gone":null,"unit":"kg"}`},
 		{"unknown", order, `{"nite":"x","unit":"g"}`, `v.nite is unknown; the nearest is "note"`, `v.nite is unknown; the nearest is "note"`},

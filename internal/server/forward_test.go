@@ -196,6 +196,15 @@ func TestResultsByContentType(t *testing.T) {
 	expect(t, "broken JSON, write", f.call("touch_pad", `{"pad":"a"}`).verdict(), "200 outcome_unknown reconcile unknown")
 }
 
+func TestUndecodedBytesAreNoResult(t *testing.T) {
+	f := forwardTo(t, pads, api.Options{}, forward.Config{}, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain")
+		w.Header().Set("Content-Encoding", "deflate")
+		_, _ = io.WriteString(w, "x\x9c\x03\x00")
+	})
+	expect(t, "read", f.call("get_pad", `{"pad":"a"}`).verdict(), "502 bad_gateway retry none")
+}
+
 func TestResponsesThatMissThePublishedSchema(t *testing.T) {
 	var contentType, body string
 	result := compiled(t, `
