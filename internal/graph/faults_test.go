@@ -92,7 +92,9 @@ func TestASchemaMayGainComments(t *testing.T) {
 	var first *setup
 	s := loaded(t, func(cfg *setup) { first = cfg })
 	commented := "// Huts and trails.\n" + readFile(t, "testdata/huts.pg")
-	s = restarted(s, first, func(cfg *setup) { cfg.graphs[0].Schema = writeFile(t, filepath.Join(t.TempDir(), "huts.pg"), commented) })
+	s = restarted(s, first, func(cfg *setup) {
+		cfg.graphs[0].Schema = writeFile(t, filepath.Join(t.TempDir(), "huts.pg"), commented)
+	})
 	s.as("admin").get("/schema").is(200, encode(args{"schema_source": commented}))
 }
 
