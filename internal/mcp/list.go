@@ -18,6 +18,8 @@ type Listing struct {
 	Scope *surface.Scope
 	// Search lists the search tools in place of Tools.
 	Search bool
+	// ReadOnly is true where writes are never offered, by search or otherwise.
+	ReadOnly bool
 	// Portable publishes schemas in the dialect that the most hosts take.
 	Portable bool
 }
@@ -27,10 +29,10 @@ func (l *Listing) listed() []*surface.Tool {
 	if !l.Search {
 		return l.Tools
 	}
-	if slices.ContainsFunc(l.Tools, func(t *surface.Tool) bool { return !t.ReadOnly }) {
-		return []*surface.Tool{searchTools, describeTool, callReadTool, callWriteTool}
+	if l.ReadOnly {
+		return []*surface.Tool{searchTools, describeTool, callReadTool}
 	}
-	return []*surface.Tool{searchTools, describeTool, callReadTool}
+	return []*surface.Tool{searchTools, describeTool, callReadTool, callWriteTool}
 }
 
 func (l *Listing) schemas(t *surface.Tool) (input, output surface.Schema) {

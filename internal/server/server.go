@@ -102,7 +102,7 @@ func New(cfg Config) (*Server, error) {
 	if err := s.addOperations(); err != nil {
 		return nil, err
 	}
-	listing := mcp.Listing{Scope: cfg.Surface.Scope, Search: cfg.Search, Portable: cfg.Portable}
+	listing := mcp.Listing{Scope: cfg.Surface.Scope, Search: cfg.Search, ReadOnly: cfg.ReadToolsOnly, Portable: cfg.Portable}
 	for _, t := range cfg.Surface.OfferedTools(cfg.Groups) {
 		if t.ReadOnly || !cfg.ReadToolsOnly {
 			listing.Tools = append(listing.Tools, t)
