@@ -68,12 +68,12 @@ func Build(ctx context.Context, program, scratch string, apis []*API) error {
 		dir := "x" + notInPath.ReplaceAllString(api.Name, "_")
 		for _, f := range api.Package.Files {
 			if strings.Contains(f.Name, ".gen.") {
-				add(path.Join(dir, "gen", f.Name), f.Content)
+				add(path.Join(dir, f.Name), f.Content)
 			}
 		}
-		add(path.Join(dir, "stub.go"), stub(path.Join(module, home, dir, "gen"), module, api.Package))
+		add(path.Join(dir, "stub.go"), stub(module, api.Package))
 		fmt.Fprintf(&imports, "import api%d %q\n", i, path.Join(module, home, dir))
-		fmt.Fprintf(&entries, "%q: api%d.Service,\n", api.Name, i)
+		fmt.Fprintf(&entries, "%q: api%d.Rigged_,\n", api.Name, i)
 	}
 	add("main.go", fmt.Appendf(nil, "package main\nimport %q\n%sfunc main() { rig.Main(rig.Services{\n%s}) }\n", module+"/internal/corpus/rig", &imports, &entries))
 	list, err := json.Marshal(map[string]any{"Replace": overlay})
@@ -94,33 +94,33 @@ func Build(ctx context.Context, program, scratch string, apis []*API) error {
 	return nil
 }
 
-// stub returns a package that hands every call of a generated interface to rig.
-func stub(gen, module string, generated *emit.Package) []byte {
+// stub returns a file for a generated package that hands every call to rig.
+func stub(module string, generated *emit.Package) []byte {
 	responses := map[string]string{}
 	for _, f := range generated.Files {
 		if f.Name == "server.gen.go" {
 			for _, match := range visitor.FindAllSubmatch(f.Content, -1) {
-				responses[string(match[2])] += fmt.Sprintf(", (*gen.%s)(nil), (*gen.%s)(nil)", match[1], cmp.Or(string(match[3]), string(match[1])))
+				responses[string(match[2])] += fmt.Sprintf(", (*%s)(nil), (*%s)(nil)", match[1], cmp.Or(string(match[3]), string(match[1])))
 			}
 		}
 	}
-	source := fmt.Appendf(nil, `package stub
-import ("context"; "net/http"; %q; %q; %q)
+	source := fmt.Appendf(nil, `package gen
+import ("context"; "net/http"; %q; %q)
 type handlers struct{ handle rig.Handler }
 type raw func(http.ResponseWriter) error
 var _ context.Context
-func Service() api.Service {
-	return gen.NewService(handlers{rig.NewHandler(func(url string, doer *http.Client) (any, error) {
-		return gen.NewClientWithResponses(url, gen.WithHTTPClient(doer))
+func Rigged_() api.Service {
+	return NewService(handlers{rig.NewHandler(func(url string, doer *http.Client) (any, error) {
+		return NewClientWithResponses(url, WithHTTPClient(doer))
 	})})
 }
-`, gen, emit.Runtime, module+"/internal/corpus/rig")
+`, emit.Runtime, module+"/internal/corpus/rig")
 	for _, m := range generated.Methods {
 		source = fmt.Appendf(source, `
 func (r raw) Visit%[1]sResponse(w http.ResponseWriter) error { return r(w) }
-func (h handlers) %[1]s(ctx context.Context, request gen.%[1]sRequestObject) (gen.%[1]sResponseObject, error) {
+func (h handlers) %[1]s(ctx context.Context, request %[1]sRequestObject) (%[1]sResponseObject, error) {
 	answer, err := h.handle(ctx, rig.NewCall(%[2]q, %[1]q, &request, raw(nil)%[3]s))
-	response, _ := answer.(gen.%[1]sResponseObject)
+	response, _ := answer.(%[1]sResponseObject)
 	return response, err
 }
 `, m.Name, m.Operation.ID, responses[m.Name])

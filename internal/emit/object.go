@@ -30,7 +30,11 @@ func (g *generator) defineObject(m *model, o *outline) {
 		if p.schemas == nil && !untyped {
 			p.schemas = others
 		}
-		name := fields.claim(g.fieldName(p.name, p.schemas...))
+		name := g.fieldName(p.name, p.schemas...)
+		if rest, ok := strings.CutPrefix(name, "Visit"); ok && g.operations.has(strings.TrimSuffix(rest, "Response")) && strings.HasSuffix(rest, "Response") {
+			name += "Field" // the struct may become a response object, with that method
+		}
+		name = fields.claim(name)
 		ref := g.use(m.name+name, p.schemas...).ref()
 		g.annotate(ref, name, p.schemas)
 		ref.Extensions["x-order"] = float64(i)

@@ -108,7 +108,11 @@ func (g *generator) viewRequest(op *operation, def codegen.OperationDefinition) 
 		if len(op.body) > 1 {
 			name = b.nameTag + name
 		}
-		rest = append(rest, field{fields.claim(name), "*" + b.Type, tag("body", strconv.Itoa(b.Index))})
+		media := strconv.Itoa(b.Index)
+		if b.nullable && b.Kind == surface.MediaJSON {
+			media += ",null"
+		}
+		rest = append(rest, field{fields.claim(name), "*" + b.Type, tag("body", media)})
 	}
 	for _, p := range def.PathParams {
 		index := op.params[p.Spec]

@@ -61,7 +61,7 @@ func convert(field reflect.Value, value any) error {
 	if err != nil {
 		return err
 	}
-	return Unmarshal(text, field.Addr().Interface())
+	return unmarshalInput(text, field.Addr().Interface())
 }
 
 // misfit says where a valid value could not be stored, such as 2^40 in an int32,
@@ -103,6 +103,8 @@ func describe(t reflect.Type) string {
 		return "an object"
 	case t.Kind() == reflect.Slice:
 		return "an array"
+	case t.Kind() == reflect.String:
+		return "a string"
 	case zero.CanInt():
 		least := int64(-1) << (t.Bits() - 1)
 		return fmt.Sprintf("an integer from %d to %d", least, -(least + 1))

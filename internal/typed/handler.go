@@ -7,6 +7,7 @@
 //	param:"2"      the parameter Operation.Params[2]
 //	param:"*"      a struct of further parameters
 //	body:"0,2"     the body, when its media type is Operation.Body.Media[0] or [2]
+//	body:"0,null"  the same, and nil if the body is null
 //	body:"type"    the body's content type
 //	header:"ETag"  a response header
 package typed
@@ -21,6 +22,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -57,8 +59,13 @@ func Handler[Req, Resp any](serve func(context.Context, Req) (Resp, error), writ
 type binder struct {
 	once        sync.Once
 	params      []paramField
-	bodies      map[int]int // index of a media type to index of a field
+	bodies      map[int]bodyField // by index of the media type
 	contentType []int
+}
+
+type bodyField struct {
+	index    int
+	nullable bool
 }
 
 type paramField struct {
@@ -85,13 +92,14 @@ func paramFields(t reflect.Type, prefix ...int) []paramField {
 
 func (b *binder) plan(t reflect.Type) {
 	b.params = paramFields(t)
-	b.bodies = map[int]int{}
+	b.bodies = map[int]bodyField{}
 	for f := range t.Fields() {
-		for word := range strings.SplitSeq(f.Tag.Get("body"), ",") {
+		words := strings.Split(f.Tag.Get("body"), ",")
+		for _, word := range words {
 			if word == "type" {
 				b.contentType = f.Index
 			} else if media, err := strconv.Atoi(word); err == nil {
-				b.bodies[media] = f.Index[0]
+				b.bodies[media] = bodyField{f.Index[0], slices.Contains(words, "null")}
 			}
 		}
 	}
@@ -113,7 +121,7 @@ func (b *binder) fill(object any, req *call.Request) error {
 	if req.Body == nil {
 		// An optional body that is absent reads as empty, as in net/http.
 		for _, field := range b.bodies {
-			if reader, ok := v.Field(field).Addr().Interface().(*io.Reader); ok {
+			if reader, ok := v.Field(field.index).Addr().Interface().(*io.Reader); ok {
 				*reader = http.NoBody
 			}
 		}
@@ -123,29 +131,32 @@ func (b *binder) fill(object any, req *call.Request) error {
 		v.FieldByIndex(b.contentType).SetString(req.Body.ContentType)
 	}
 	for i := range req.Operation.Body.Media {
-		if field, ok := b.bodies[i]; ok && req.Body.Media == &req.Operation.Body.Media[i] {
-			return setBody(v.Field(field).Addr().Interface(), req.Body, req.Names)
+		if f, ok := b.bodies[i]; ok && req.Body.Media == &req.Operation.Body.Media[i] {
+			if f.nullable && req.Body.Value == nil {
+				return nil
+			}
+			return setBody(v.Field(f.index), req.Body, req.Names)
 		}
 	}
 	return fmt.Errorf("%s has no field for a body of type %s", v.Type(), req.Body.Media.Type)
 }
 
-func setBody(field any, body *call.Body, names call.Names) error {
+func setBody(field reflect.Value, body *call.Body, names call.Names) error {
 	var err error
-	switch field := field.(type) {
+	switch stream := field.Addr().Interface().(type) {
 	case *io.Reader:
-		*field = bytes.NewReader(body.Bytes)
+		*stream = bytes.NewReader(body.Bytes)
 	case **multipart.Reader:
 		_, params, err := mime.ParseMediaType(body.ContentType)
 		if err != nil {
 			return fault.New(fault.BadRequest, "the content type of the body is malformed")
 		}
-		*field = multipart.NewReader(bytes.NewReader(body.Bytes), params["boundary"])
+		*stream = multipart.NewReader(bytes.NewReader(body.Bytes), params["boundary"])
 	default:
-		if body.Media.Kind == surface.MediaJSON {
-			err = Unmarshal(body.Bytes, field)
+		if field.Set(reflect.New(field.Type().Elem())); body.Media.Kind == surface.MediaJSON {
+			err = unmarshalInput(body.Bytes, field.Interface())
 		} else {
-			err = convert(reflect.ValueOf(field).Elem(), body.Value)
+			err = convert(field.Elem(), body.Value)
 		}
 	}
 	if err == nil {

@@ -99,6 +99,7 @@ func TestRequestObjectIsFilled(t *testing.T) {
 		{"/items/7?sizes=1,2", "", "", `{"id":7,"params":{"sizes":[1,2]}}`},
 		{"/items/7", jsonMedia, `{"name":"a","stock":null,"extra":[9007199254740993,1.10]}`,
 			`{"id":7,"params":{},"json":{"name":"a","stock":null,"extra":[9007199254740993,1.10]}}`},
+		{"/items/7", jsonMedia, `{"name":"null","price":null,"extra":{"a":null}}`, `{"id":7,"params":{},"json":{"name":"null","extra":{"a":null}}}`},
 		{"/items/7", jsonMedia, `{"NAME":"a","price":9007199254740992}`, `{"id":7,"params":{},"json":{"name":"","price":9007199254740992}}`},
 		{"/items/7", "application/x-www-form-urlencoded", "name=a+b", `{"id":7,"params":{},"form":{"name":"a b"}}`},
 	} {
@@ -135,6 +136,8 @@ func TestValueThatGoCannotHoldIsRefused(t *testing.T) {
 		{"/items/7", `{"price":1e399}`, `"price" must be a number that a 64-bit float can hold`},
 		{"/items/7", `{"stock":[1,99999999999999999999]}`, `"stock[1]" must be an integer from -9223372036854775808 to 9223372036854775807`},
 		{"/items/7", `{"opened":{"a":128}}`, `"opened.a" must be an integer from -128 to 127`},
+		{"/items/7", `null`, `"body" must be an object`},
+		{"/items/7", `{"name":null,"price":null,"extra":null}`, `"name" must be a string`},
 		{"/items/7", `[1]`, `"body" must be an object`},
 	} {
 		_, err := receive(t, bind(t, tt.target, jsonMedia, tt.body))

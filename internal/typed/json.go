@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"bytes"
 	"encoding"
 	stdjson "encoding/json"
 	"errors"
@@ -30,6 +31,15 @@ func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v)
 }
 
+// unmarshalInput is [Unmarshal] for a request. A schema that leaves its type to be
+// implied admits null, which must not become a zero value that was never validated.
+func unmarshalInput(data []byte, v any) error {
+	if bytes.Contains(data, []byte("null")) {
+		return json.Unmarshal(data, v, inputDecoding)
+	}
+	return Unmarshal(data, v)
+}
+
 func encodingOf(v any) json.Options {
 	if needsHooks(reflect.TypeOf(v)) {
 		return hookedEncoding
@@ -50,8 +60,10 @@ var (
 
 	decodeHooks = json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(decodeAny), json.UnmarshalFromFunc(decodeNumber), json.UnmarshalFromFunc(decodeNullable))
+	exactHooks     = json.JoinUnmarshalers(decodeHooks, json.UnmarshalFromFunc(decodeExactFloat))
 	hookedDecoding = json.WithUnmarshalers(decodeHooks)
-	exactDecoding  = json.WithUnmarshalers(json.JoinUnmarshalers(decodeHooks, json.UnmarshalFromFunc(decodeExactFloat)))
+	exactDecoding  = json.WithUnmarshalers(exactHooks)
+	inputDecoding  = json.WithUnmarshalers(json.JoinUnmarshalers(exactHooks, json.UnmarshalFromFunc(refuseNull)))
 )
 
 // A nullable is a pointer to a nullable.Nullable, a map that holds a value under
@@ -110,6 +122,21 @@ func decodeAny(dec *jsontext.Decoder, v *any) error {
 	}
 	*v = n
 	return nil
+}
+
+var errNull = errors.New("the type has no null")
+
+// refuseNull is tried on every value, which v points to.
+func refuseNull(dec *jsontext.Decoder, v any) error {
+	if dec.PeekKind() == 'n' {
+		t := reflect.TypeOf(v).Elem()
+		holdsText := t.Kind() == reflect.Slice && decodesItself(t) ||
+			t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).Type == reflect.TypeFor[Union]()
+		if t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface && !holdsText {
+			return &json.SemanticError{GoType: t, Err: errNull}
+		}
+	}
+	return errors.ErrUnsupported
 }
 
 var errInexact = errors.New("the integer would be rounded")

@@ -59,7 +59,7 @@ components:
         status: {type: string, enum: [draft, Draft, "", "a b", a-b, "+", "*", "日本", "中国", status]}
         client: {$ref: "#/components/schemas/Client"}
         other: {$ref: "#/components/schemas/client"}
-    CreateItemResponse: {type: object, properties: {service: {$ref: "#/components/schemas/NewService"}}}
+    CreateItemResponse: {type: object, properties: {visitCreateItemResponse: {type: string}, service: {$ref: "#/components/schemas/NewService"}}}
     CreateItemParamsModelStatusDraft: {type: string}
     CreateItem200JSONResponse: {type: string}
     CreateItemRequestObject: {type: string}
