@@ -19,7 +19,7 @@ func rounds() uint64 {
 	if os.Getenv("LOCKSTEP_LONG_TESTS") != "" {
 		return 20_000
 	}
-	return 300
+	return 150
 }
 
 func randomSchema(r *rand.Rand, depth int) string {

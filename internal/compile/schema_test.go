@@ -40,22 +40,23 @@ func valid(t *testing.T, s *surface.Surface, text surface.Schema, value jsontext
 func TestValidation(t *testing.T) {
 	const pets = `Cat: {allOf: [~Pet, {properties: {lives: {type: integer}}}]}, Dog: {allOf: [~Pet, {properties: {bark: {type: string}}}]}`
 	for name, c := range map[string]struct{ schemas, good, bad string }{
-		"nullable enum":   {`S: {type: string, enum: [a], nullable: true}`, `[a, null]`, `[b]`},
-		"nullable false":  {`S: {type: string, nullable: false}`, `[a]`, `[null]`},
-		"nullable ref":    {`S: {allOf: [~Base], nullable: true}, Base: {type: integer}`, `[1, null]`, `[a]`},
-		"nullable part":   {`S: {allOf: [~Base, {nullable: true}]}, Base: {type: integer}`, `[1, null]`, `[a]`},
-		"nullable oneOf":  {`S: {oneOf: [{type: string, nullable: true}, {type: integer, nullable: true}]}`, `[a, 1, null]`, `[true]`},
-		"exclusive flag":  {`S: {type: number, minimum: 1, exclusiveMinimum: true, maximum: 2, exclusiveMaximum: false}`, `[1.5, 2]`, `[1, 3]`},
-		"large enum":      {`S: {type: integer, enum: [9007199254740993]}`, `[9007199254740993]`, `[9007199254740992]`},
-		"lookahead":       {`S: {type: string, pattern: "^(?!a)"}`, `[b]`, `[a]`},
-		"broken pattern":  {`S: {patternProperties: {"(": {}}, additionalProperties: false, type: object}`, `[{"(": 1}]`, `[1]`},
-		"identifiers":     {`S: {$id: "urn:s", $schema: "http://json-schema.org/draft-04/schema#", $anchor: "1", type: string}`, `[a]`, `[1]`},
-		"readOnly by ref": {`S: {required: [id, n], properties: {id: ~Base, n: {}}}, Base: {readOnly: true}`, `[{n: 1}]`, `[{}]`},
-		"readOnly above":  {`S: {allOf: [~Base, {properties: {id: {readOnly: true}}}]}, Base: {required: [id, n]}`, `[{n: 1}]`, `[{}]`},
-		"readOnly below":  {`S: {allOf: [~Base, {required: [id, n]}]}, Base: {properties: {id: {readOnly: true}}}`, `[{n: 1}]`, `[{}]`},
-		"exclusive oneOf": {`S: {oneOf: [{required: [a]}, {required: [b]}]}`, `[{a: 1}]`, `[{a: 1, b: 1}, {}]`},
-		"allOf loop":      {`S: {allOf: [~Base], type: integer}, Base: {allOf: [~S], minimum: 1}`, `[1]`, `[0]`},
-		"anyOf loop":      {`S: {anyOf: [~Base, {type: integer}]}, Base: {anyOf: [~S, {type: string}]}`, `[1, a]`, `[true]`},
+		"nullable enum":    {`S: {type: string, enum: [a], nullable: true}`, `[a, null]`, `[b]`},
+		"nullable false":   {`S: {type: string, nullable: false}`, `[a]`, `[null]`},
+		"nullable ref":     {`S: {allOf: [~Base], nullable: true}, Base: {type: integer}`, `[1, null]`, `[a]`},
+		"nullable part":    {`S: {allOf: [~Base, {nullable: true}]}, Base: {type: integer}`, `[1, null]`, `[a]`},
+		"nullable oneOf":   {`S: {oneOf: [{type: string, nullable: true}, {type: integer, nullable: true}]}`, `[a, 1, null]`, `[true]`},
+		"exclusive flag":   {`S: {type: number, minimum: 1, exclusiveMinimum: true, maximum: 2, exclusiveMaximum: false}`, `[1.5, 2]`, `[1, 3]`},
+		"large enum":       {`S: {type: integer, enum: [9007199254740993]}`, `[9007199254740993]`, `[9007199254740992]`},
+		"lookahead":        {`S: {type: string, pattern: "^(?!a)"}`, `[b]`, `[a]`},
+		"broken pattern":   {`S: {patternProperties: {"(": {}}, additionalProperties: false, type: object}`, `[{"(": 1}]`, `[1]`},
+		"identifiers":      {`S: {$id: "urn:s", $schema: "http://json-schema.org/draft-04/schema#", $anchor: "1", type: string}`, `[a]`, `[1]`},
+		"readOnly by ref":  {`S: {required: [id, n], properties: {id: ~Base, n: {}}}, Base: {readOnly: true}`, `[{n: 1}]`, `[{}]`},
+		"readOnly above":   {`S: {allOf: [~Base, {properties: {id: {readOnly: true}}}]}, Base: {required: [id, n]}`, `[{n: 1}]`, `[{}]`},
+		"readOnly below":   {`S: {allOf: [~Base, {required: [id, n]}]}, Base: {properties: {id: {readOnly: true}}}`, `[{n: 1}]`, `[{}]`},
+		"exclusive oneOf":  {`S: {oneOf: [{required: [a]}, {required: [b]}]}`, `[{a: 1}]`, `[{a: 1, b: 1}, {}]`},
+		"allOf loop":       {`S: {allOf: [~Base], type: integer}, Base: {allOf: [~S], minimum: 1}`, `[1]`, `[0]`},
+		"null branch loop": {`S: {oneOf: [{type: string}, ~Base]}, Base: {type: "null", allOf: [~S]}`, `[a, null]`, `[1]`},
+		"anyOf loop":       {`S: {anyOf: [~Base, {type: integer}]}, Base: {anyOf: [~S, {type: string}]}`, `[1, a]`, `[true]`},
 		"discriminator": {
 			`S: {oneOf: [~Cat, ~Dog], discriminator: {propertyName: kind, mapping: {cat: Cat}}}, Pet: {properties: {kind: {type: string}}}, ` + pets,
 			`[{kind: cat, lives: 9}, {kind: Dog}]`, `[{kind: cat, lives: many}, {kind: fish}, {}]`,
@@ -180,13 +181,14 @@ func TestExpansionIsBounded(t *testing.T) {
 		t.Error("what is loosened when published is not enforced")
 	}
 	build(t, ladder(60, `{allOf: [@, @]}`), compile.Options{})
-	for step, problem := range map[string]string{
-		`{allOf: [@]}`:                 "more than the limit of 500 others",
-		`{anyOf: [@, {type: string}]}`: "deeper than the limit of 64",
+	for text, problem := range map[string]string{
+		ladder(600, `{allOf: [@]}`):                 "more than the limit of 500 others",
+		ladder(600, `{anyOf: [@, {type: string}]}`): "deeper than the limit of 64",
+		ladder(60, `{anyOf: [@, @]}`):               "more than the limit of 100000 alternatives",
 	} {
-		_, err := compile.File(save(t, "a.yaml", preamble+ladder(2000, step)), document.Options{}, compile.Options{})
+		_, err := compile.File(save(t, "a.yaml", preamble+text), document.Options{}, compile.Options{})
 		if !strings.Contains(fmt.Sprint(err), problem) || strings.Count(err.Error(), "\n") != 1 {
-			t.Errorf("%s: got %.300v, want %q once", step, err, problem)
+			t.Errorf("got %.300v, want %q once", err, problem)
 		}
 	}
 }

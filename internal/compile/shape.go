@@ -9,8 +9,9 @@ import (
 
 // The limits on what applies to a single value through references.
 const (
-	maxParts      = 500 // schemas joined by allOf and $ref
-	maxUnionDepth = 64  // alternatives within alternatives
+	maxParts        = 500     // schemas joined by allOf and $ref
+	maxAlternatives = 100_000 // in all, with nested ones multiplied out
+	maxUnionDepth   = 64      // alternatives within alternatives
 )
 
 // types is a set of JSON types other than null.
@@ -52,11 +53,14 @@ type shape struct {
 	properties []property
 	byName     map[string]int
 	required   []string
+	isRequired map[string]bool
 	// items and additional are nil where any value will do.
 	items, additional *node
 	closed            bool
 
 	unions []union
+	// alternatives counts the subschemas that a validator may try on one value.
+	alternatives int
 	// cut holds subschemas that would apply the shape to the same value again.
 	cut []*node
 	// tangled is true when the parts cannot be validated one by one.
@@ -191,10 +195,12 @@ func (s *schemas) merge(sh *shape, part *node) {
 				}
 			}
 		case "required":
-			earlier := sh.required
+			if sh.isRequired == nil {
+				sh.isRequired = make(map[string]bool, len(v.Items()))
+			}
 			for _, name := range v.Items() {
-				if !slices.Contains(earlier, name.Text()) {
-					sh.required = append(sh.required, name.Text())
+				if !sh.isRequired[name.Text()] {
+					sh.isRequired[name.Text()], sh.required = true, append(sh.required, name.Text())
 				}
 			}
 		case "items":
@@ -289,7 +295,7 @@ func (sh *shape) members() []property {
 	return members
 }
 
-func (sh *shape) requires(name string) bool { return slices.Contains(sh.required, name) }
+func (sh *shape) requires(name string) bool { return sh.isRequired[name] }
 
 func (sh *shape) description() string { return sh.get("description").Text() }
 

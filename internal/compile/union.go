@@ -35,7 +35,10 @@ func orNull(list *node) *node {
 // whatever would send a validator round in circles.
 func (s *schemas) addUnions(sh *shape) {
 	loops := func(n *node) bool {
-		if n == nil || !s.shape(n).building {
+		if inner := s.shape(n); !inner.building {
+			if sh.alternatives += 1 + inner.alternatives; sh.alternatives > maxAlternatives {
+				s.exhaust(sh.parts[0], "the schema expands to more than the limit of %d alternatives", maxAlternatives)
+			}
 			return false
 		}
 		s.problems.Warnf(n.Pos(), "remove the reference", "a subschema is ignored: it applies its own parent to the same value, without end")

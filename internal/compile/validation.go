@@ -247,11 +247,18 @@ func (v *validation) keywords(n *node, sh *shape, merged, nullable bool) {
 
 // combination writes allOf, or a choice between one schema and null.
 func (v *validation) combination(n *node, keyword string) {
-	if keyword == "oneOf" && n.Get("anyOf") == nil {
-		writeList(&v.writer, "anyOf", n.Get(keyword).Items(), v.subschema) // both may admit null
-	} else {
-		writeList(&v.writer, keyword, n.Get(keyword).Items(), v.subschema)
+	list := n.Get(keyword)
+	if keyword == "allOf" {
+		writeList(&v.writer, keyword, list.Items(), v.subschema)
+		return
 	}
+	if n.Get("anyOf") == nil {
+		keyword = "anyOf" // both may admit null
+	}
+	v.key(keyword)
+	v.raw("[")
+	v.subschema(orNull(list))
+	v.raw(`,{"type":"null"}]`)
 }
 
 func (v *validation) typeKeyword(written *node, nullable bool) {
