@@ -77,7 +77,7 @@ func (o *outliner) outline(key outlineKey) *Outline {
 
 func (o *outliner) fill(key outlineKey) {
 	out, sh := o.made[key], key.shape
-	out.Null = o.nullable(sh) && !key.notNull
+	out.Null = o.typedNull(sh) && !key.notNull
 	for _, part := range sh.parts {
 		if out.Name == "" {
 			out.Name = o.name[part]

@@ -17,7 +17,7 @@ import (
 // defaults and patterns are checked when they are compiled.
 func (d *Document) Findings() diag.List {
 	model := new(openapi3.T)
-	err := model.UnmarshalJSON(d.JSON())
+	err := model.UnmarshalJSON(withoutSchemaReferences(d.Root).JSON())
 	if err == nil {
 		err = openapi3.NewLoader().ResolveRefsIn(model, nil)
 	}
@@ -58,4 +58,24 @@ func (d *Document) Findings() diag.List {
 	}
 	report(err, d.Root)
 	return findings
+}
+
+// withoutSchemaReferences returns a copy of n in which they are empty schemas.
+// Load has resolved them, and kin-openapi would check all that each one reaches
+// every time, which is quadratic or worse.
+func withoutSchemaReferences(n *Node) *Node {
+	if n.kind < Array {
+		return n
+	}
+	c := n.derive(n.kind, "")
+	if n.role == asSchema && n.target != nil {
+		return c
+	}
+	for _, m := range n.members {
+		c.members = append(c.members, Member{m.Key, withoutSchemaReferences(m.Value)})
+	}
+	for _, item := range n.items {
+		c.items = append(c.items, withoutSchemaReferences(item))
+	}
+	return c
 }
