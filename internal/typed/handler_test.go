@@ -138,6 +138,7 @@ func TestValueThatGoCannotHoldIsRefused(t *testing.T) {
 		{"/items/7", `{"opened":{"a":128}}`, `"opened.a" must be an integer from -128 to 127`},
 		{"/items/7", `null`, `"body" must be an object`},
 		{"/items/7", `{"name":null,"price":null,"extra":null}`, `"name" must be a string`},
+		{"/items/7", `{"opened":{"a":null}}`, `"opened.a" must be an integer from -128 to 127`},
 		{"/items/7", `[1]`, `"body" must be an object`},
 	} {
 		_, err := receive(t, bind(t, tt.target, jsonMedia, tt.body))

@@ -6,6 +6,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -128,13 +129,21 @@ var errNull = errors.New("the type has no null")
 
 // refuseNull is tried on every value, which v points to.
 func refuseNull(dec *jsontext.Decoder, v any) error {
-	if dec.PeekKind() == 'n' {
-		t := reflect.TypeOf(v).Elem()
-		holdsText := t.Kind() == reflect.Slice && decodesItself(t) ||
-			t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).Type == reflect.TypeFor[Union]()
-		if t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface && !holdsText {
-			return &json.SemanticError{GoType: t, Err: errNull}
-		}
+	pointer := reflect.ValueOf(v)
+	t := pointer.Type().Elem()
+	last := reflect.StructField{}
+	if t.Kind() == reflect.Struct && t.NumField() > 0 {
+		last = t.Field(t.NumField() - 1)
+	}
+	switch {
+	case t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface:
+	case last.Type == reflect.TypeFor[Union]() || t.Kind() == reflect.Slice && decodesItself(t): // these hold any text
+	case dec.PeekKind() == 'n':
+		return &json.SemanticError{GoType: t, Err: errNull}
+	case last.Tag == `json:",embed"` && t.Name() != "":
+		// Its UnmarshalJSON would start afresh, without this hook.
+		bare := reflect.StructOf(slices.Collect(t.Fields()))
+		return json.UnmarshalDecode(dec, pointer.Convert(reflect.PointerTo(bare)).Interface())
 	}
 	return errors.ErrUnsupported
 }
