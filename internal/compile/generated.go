@@ -55,3 +55,16 @@ func FitsTag(name string) bool {
 
 // Bodiless reports whether HTTP sends no body with a status, whatever is declared.
 func Bodiless(status string) bool { return status == "204" || status == "205" || status == "304" }
+
+// endless reports whether required objects lead from sh round in a ring. No
+// finite value has them all, and Go code makes one of them a pointer.
+func (s *schemas) endless(sh *shape) bool {
+	if sh.types != objectType || len(sh.required) == 0 || s.typedNull(sh) {
+		return false
+	}
+	if _, known := s.rings[sh]; !known {
+		s.rings[sh] = true // for whatever leads back here meanwhile
+		s.rings[sh] = slices.ContainsFunc(sh.required, func(name string) bool { return s.endless(s.shape(sh.property(name))) })
+	}
+	return s.rings[sh]
+}

@@ -159,7 +159,7 @@ func (c *compiler) outputMembers(sh *shape, f *filter) []answerMember {
 			continue
 		}
 		// The field of a readOnly property is a pointer, which may be left nil.
-		sure := sh.requires(property.name) && !value.get(string(request)).True()
+		sure := sh.requires(property.name) && !c.endless(value) && !value.get(string(request)).True()
 		members = append(members, answerMember{property.name, sure, func(p *pen, level int) { c.output(p, value, level, inner) }})
 	}
 	return members

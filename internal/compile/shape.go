@@ -78,6 +78,7 @@ type schemas struct {
 	doc      *document.Document
 	problems *diag.List
 	shapes   map[*node]*shape
+	rings    map[*shape]bool
 	nulls    map[*node]bool
 	patterns map[string]patternKind
 	unionsOf map[*node][]union
@@ -95,7 +96,7 @@ type schemas struct {
 
 func newSchemas(doc *document.Document, problems *diag.List) *schemas {
 	s := &schemas{
-		doc: doc, problems: problems, shapes: map[*node]*shape{}, nulls: map[*node]bool{}, patterns: map[string]patternKind{},
+		doc: doc, problems: problems, shapes: map[*node]*shape{}, rings: map[*shape]bool{}, nulls: map[*node]bool{}, patterns: map[string]patternKind{},
 		unionsOf: map[*node][]union{}, pairs: map[[2]*node]*node{}, name: map[*node]string{}, heirs: map[*node][]*node{},
 	}
 	for _, m := range doc.Root.Get("components").Get("schemas").Members() {

@@ -56,6 +56,16 @@ func (o *outline) isExtended() bool {
 	if o.first("dependentSchemas") != nil || o.first("then") != nil || o.first("else") != nil {
 		return true
 	}
+	declared := o.properties()
+	for _, list := range append(o.all("oneOf"), o.all("anyOf")...) {
+		for _, variant := range list.Items() {
+			for _, name := range variant.Get("required").Items() {
+				if !slices.ContainsFunc(declared, func(p *property) bool { return p.name == name.Text() }) && variant.Get("properties") == nil {
+					return true
+				}
+			}
+		}
+	}
 	return len(o.shaping) > 0 && o.shaping[0].Get("discriminator") != nil
 }
 

@@ -64,7 +64,7 @@ components:
     Either:
       type: object
       properties: {a: {type: string}, b: {type: string}}
-      anyOf: [{required: [a]}, {required: [b]}]
+      anyOf: [{required: [a, undeclared]}, {required: [b, undeclared]}]
     Alike:
       oneOf:
         - {type: object, properties: {a: {type: string}}}
