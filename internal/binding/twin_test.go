@@ -36,7 +36,7 @@ func TestOperationsThatShareAPath(t *testing.T) {
 		}}}})
 		in, err := tool.FromArguments(call.Caller{}, []byte(`{"id":"1","action":"`+c.action+`"}`))
 		if err == nil {
-			err = in.Validate()
+			err = in.Check()
 		}
 		if (err == nil) != c.allowed {
 			t.Errorf("%+v: got %v", c, err)

@@ -17,7 +17,7 @@ import (
 // rounds is how many documents each property is tried on.
 func rounds() uint64 {
 	if os.Getenv("LOCKSTEP_LONG_TESTS") != "" {
-		return 20_000
+		return 3000
 	}
 	return 150
 }

@@ -115,6 +115,14 @@ func TestSchemasAreRepaired(t *testing.T) {
 	}
 }
 
+func TestKeywordsBesideAReference(t *testing.T) {
+	const ref = `$ref: "#/components/schemas/T", description: D, nullable: true`
+	for version, kept := range map[string]string{"3.0.3": ref, "3.1.0": ref + ", type: object"} {
+		doc := load(t, write(t, "a.yaml", "openapi: "+version+"\ncomponents: {schemas: {T: {type: string}, S: {"+ref+", type: object}}}")[0])
+		want(t, doc, "/components/schemas/S", "{"+kept+"}")
+	}
+}
+
 func TestSeveralFilesBecomeOne(t *testing.T) {
 	doc := load(t, write(t,
 		"api.yaml", `

@@ -11,8 +11,18 @@ var jsonTypes = map[string]string{
 	"bool": "boolean", "int": "integer", "long": "integer", "float": "number", "double": "number", "file": "string",
 }
 
+// besideReference lists what is heeded next to a "$ref" before OpenAPI 3.1. By
+// the letter nothing is, so stale constraints are common there; these are the
+// keywords that authors do rely on, and that refuse no value.
+var besideReference = []string{"$ref", "title", "description", "default", "deprecated", "nullable", "readOnly", "writeOnly", "example"}
+
 // reshapeSchema rewrites the forms of older drafts before the grammar sees them.
 func (l *loader) reshapeSchema(n *Node) {
+	if n.target != nil && len(n.members) > 1 && strings.HasPrefix(l.root.Get("openapi").text, "3.0") {
+		n.members = slices.DeleteFunc(slices.Clone(n.members), func(m Member) bool {
+			return !slices.Contains(besideReference, m.Key) && !strings.HasPrefix(m.Key, "x-")
+		})
+	}
 	for _, m := range n.members {
 		switch v := m.Value; m.Key {
 		case "x-nullable":
