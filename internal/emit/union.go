@@ -8,8 +8,12 @@ import (
 	"github.com/lockstep/lockstep/internal/document"
 )
 
-// maxCombinations bounds the types made for a schema with several lists of variants.
-const maxCombinations = 64
+// Lists of variants that apply to one value multiply its types. Past these bounds
+// it is a plain map, or any.
+const (
+	maxLists        = 4
+	maxCombinations = 64
+)
 
 // A variantTag is one value of a discriminator.
 type variantTag struct{ Value, Variant string }
@@ -31,7 +35,8 @@ func simplified(o *outline) *outline {
 	for _, c := range o.choices {
 		combinations = min(combinations*len(c.variants), maxCombinations+1)
 	}
-	if len(o.choices) > 1 && combinations > maxCombinations {
+	lists := slices.DeleteFunc(append(o.all("oneOf"), o.all("anyOf")...), func(list *document.Node) bool { return len(list.Items()) < 2 })
+	if len(lists) > maxLists || len(o.choices) > 1 && combinations > maxCombinations {
 		return &outline{types: o.types}
 	}
 	var scalars []string

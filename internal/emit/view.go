@@ -85,11 +85,11 @@ func (g *generator) viewRequest(op *operation, def codegen.OperationDefinition) 
 	var raw []string
 	for _, m := range op.body {
 		b := body{media: m}
-		switch i := slices.IndexFunc(def.Bodies, func(d codegen.RequestBodyDefinition) bool { return d.ContentType == m.standIn }); {
-		case m.Kind == surface.MediaBinary:
+		switch i := slices.IndexFunc(def.Bodies, func(d codegen.RequestBodyDefinition) bool { return d.ContentType == m.standIn }); m.Kind {
+		case surface.MediaBinary:
 			raw = append(raw, strconv.Itoa(m.Index))
 			continue
-		case m.Kind == surface.MediaMultipart:
+		case surface.MediaMultipart:
 			b.Type = "multipart.Reader"
 		default:
 			b.Model = def.Bodies[i].Schema.TypeDecl()

@@ -45,7 +45,7 @@ type item struct {
 
 // open is written as a generated struct with additional properties is.
 type open struct {
-	AdditionalProperties map[string]int8 `json:",embed"`
+	AdditionalProperties map[string]int8 `json:",embed"` //nolint:staticcheck // it knows only encoding/json's options
 }
 
 func (m *open) UnmarshalJSON(text []byte) error {
