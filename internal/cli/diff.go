@@ -31,7 +31,7 @@ change can break an agent or a client that checks schemas, and 0 otherwise.`,
 			var versions [2]compat.Version
 			var failures []error
 			for i, path := range args {
-				result, err := compile.File(path, document.Options{Overlays: spec.overlays}, compile.Options{})
+				result, err := compile.File(path, document.Options{Overlays: spec.overlays}, compile.Options{SkipFiles: true})
 				if err != nil {
 					failures = append(failures, reported(cmd, err))
 					continue

@@ -11,7 +11,7 @@ import (
 func TestDiff(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, paths := range map[string]string{"one": "/a: {get: {}}", "two": "/a: {get: {}}, /b: {get: {}}", "bad": "/a: {get: {x-mcp: 1}}"} {
-		if err := os.WriteFile(name, []byte("openapi: 3.1.0\npaths: {"+paths+"}"), 0o600); err != nil {
+		if err := os.WriteFile(name, []byte("openapi: 3.1.0\npaths: {"+paths+"}\nx-mcp: {resources: [{uri: 'a:{b}', files: 'elsewhere/{b}'}]}"), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

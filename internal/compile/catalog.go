@@ -151,6 +151,9 @@ func (c *compiler) fileResources(r surface.Resource, n *node) []*surface.Resourc
 		c.problems.Errorf(at.Pos(), "", "files and uri must have the same {variables}")
 		return nil
 	}
+	if c.opts.SkipFiles {
+		return []*surface.Resource{&r}
+	}
 	literals := document.Variable.Split(template, -1)
 	for i, literal := range literals {
 		literals[i] = regexp.QuoteMeta(literal)

@@ -21,6 +21,9 @@ type Options struct {
 	// FixedHeaders names the headers that the server sets itself. Parameters of
 	// those names are removed.
 	FixedHeaders []string
+	// SkipFiles leaves each resource that comes from files as an empty template,
+	// for a surface that is only compared: an old version seldom has its files.
+	SkipFiles bool
 }
 
 // A Result is a surface and where it came from.

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (c *compiler) responses(op *operation) {
 
 func (c *compiler) responseBody(o *outcome) {
 	content := o.node.Get("content").Members()
-	if o.empty = len(content) == 0 || o.op.Method == "HEAD" || Bodiless(o.Status); o.empty {
+	if o.empty = len(content) == 0 || o.op.Method == http.MethodHead || Bodiless(o.Status); o.empty {
 		return
 	}
 	var schema *node

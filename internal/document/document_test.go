@@ -352,9 +352,9 @@ func TestFindings(t *testing.T) {
 info: {title: A, version: "1"}
 paths:
   /a:
-    get: {sumary: A, responses: {200: {description: ok}}}
+    get: {outline: A, responses: {200: {description: ok}}}
 `)[0])
-	if got := doc.Findings(); len(got) != 1 || got[0].Pos.Line != 5 || !got[0].Warning || !strings.Contains(got[0].Problem, "sumary") {
+	if got := doc.Findings(); len(got) != 1 || got[0].Pos.Line != 5 || !got[0].Warning || !strings.Contains(got[0].Problem, "outline") {
 		t.Errorf("got %v", got)
 	}
 }
