@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/textproto"
 	"net/url"
 	"slices"
 	"strings"
@@ -51,6 +52,9 @@ func (in *Input) sendable(i int) (bool, error) {
 			return false, errors.New("has a character that a header cannot hold")
 		case p.condition && strings.TrimSpace(text) == "":
 			return false, errEmpty // a server could take it for no condition
+		case p.losesSpace(v, text):
+			// Policy would judge " main", and the handler be given "main".
+			return false, errors.New("starts or ends with a space, which a header cannot keep")
 		}
 		return true, nil
 	case surface.InPath:
@@ -62,6 +66,15 @@ func (in *Input) sendable(i int) (bool, error) {
 	}
 	_, err := in.single(i).join(v, verbatim)
 	return true, err
+}
+
+// losesSpace reports whether the reader of a header would trim its text, or an
+// element of the list that it holds.
+func (p *param) losesSpace(v any, text string) bool {
+	if _, isList := v.([]any); isList && !p.whole() {
+		return joinList([]string{text}) != text
+	}
+	return textproto.TrimString(text) != text
 }
 
 func checkPathValue(text, prefix string) error {
@@ -101,7 +114,7 @@ func (in *Input) checkPath() error {
 		if !op.binder.forwarding || !strings.Contains(path, "%2F") && !strings.Contains(path, "%5C") {
 			return nil
 		}
-		if other = op.binder.decodedMatch(op, path); other == nil {
+		if other = op.binder.decodedMatch(op, path, judgesValues(&in.Operation.Rule)); other == nil {
 			return nil
 		}
 	}
@@ -115,15 +128,22 @@ func (in *Input) checkPath() error {
 	return fault.New(fault.BadRequest, "the value of %s makes a path that belongs to another operation", strings.Join(names, " or "))
 }
 
+// judgesValues reports whether policy looks at any value of a request.
+func judgesValues(rule *surface.Rule) bool {
+	return len(rule.Context) > 0 || !slices.Contains([]string{"", surface.ResourceAPI, surface.ResourceServer}, rule.Resource)
+}
+
 var slashDecoder = strings.NewReplacer("%2F", "/", "%5C", "/")
 
 // decodedMatch returns another operation that a server would reach by decoding
 // the slashes in path, with or without tidying the empty segments that result.
-func (b *Binder) decodedMatch(op *Operation, path string) *Operation {
+// If judged, op itself counts too: the upstream would act on "main" where
+// policy saw "main/".
+func (b *Binder) decodedMatch(op *Operation, path string, judged bool) *Operation {
 	decoded := slashDecoder.Replace(path)
 	tidy := "/" + strings.Join(strings.FieldsFunc(decoded, func(r rune) bool { return r == '/' }), "/")
 	for _, candidate := range [...]string{decoded, tidy, tidy + "/"} {
-		if other, values, ok := b.Router.Match(op.Method, candidate); ok && other != op && !slices.Contains(values, "") {
+		if other, values, ok := b.Router.Match(op.Method, candidate); ok && (other != op || judged) && !slices.Contains(values, "") {
 			return other
 		}
 	}

@@ -227,3 +227,34 @@ paths:
 		expect(t, body, string(f.call("count", "{}").StructuredContent), tt[2])
 	}
 }
+
+func TestUpstreamActsOnTheValuesThatPolicySaw(t *testing.T) {
+	const branches = `
+x-policy: {attributes: [branch, target]}
+paths:
+  /branches/{branch}:
+    post:
+      operationId: merge
+      parameters:
+        - {name: branch, in: path, required: true, schema: {type: string}}
+        - {name: X-Target, in: header, schema: {type: string}}
+        - {name: X-Labels, in: header, schema: {type: array, items: {type: string}}}
+      x-policy: {action: write, context: {branch: $request.path.branch, target: $request.header.X-Target}}
+      responses: {"200": {description: Done.}}
+`
+	policy := writeFile(t, "policy.cedar", `permit (principal, action, resource) unless { context.branch == "main" || context.target == "main" };`)
+	f := forwardTo(t, branches, api.Options{Policy: api.PolicyFiles{Policy: policy}}, forward.Config{}, func(http.ResponseWriter, *http.Request) {})
+	const refused = "400 bad_request fix none"
+	for arguments, want := range map[string]string{
+		`{"branch":"a/b","X-Target":"c d","X-Labels":["e f","g"]}`: "ok",
+		`{"branch":"a","X-Target":"main"}`:                         "403 forbidden fix none",
+		`{"branch":"a","X-Target":" main"}`:                        refused,
+		`{"branch":"a","X-Target":"main\t"}`:                       refused,
+		`{"branch":"a","X-Labels":["e"," g"]}`:                     refused,
+		`{"branch":"main/"}`:                                       refused,
+		`{"branch":"/main"}`:                                       refused,
+	} {
+		expect(t, arguments, f.call("merge", arguments).verdict(), want)
+	}
+	expect(t, "route", routeVerdict(f.route("POST", "/branches/main%2F", "")), refused)
+}

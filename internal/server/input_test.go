@@ -74,6 +74,7 @@ func TestRefusedArguments(t *testing.T) {
 		{"get", `{"doc":"a","extra":{"api_key":"x"}}`, `"extra" has the key "api_key", which is the name of another parameter`},
 		{"get", `{"doc":"a","extra":{"_method":"DELETE"}}`, `"extra" has the key "_method", which is the name of another parameter`},
 		{"get", `{"doc":"a","X-Note":"a\r\nHost: b"}`, `"X-Note" has a character that a header cannot hold`},
+		{"get", `{"doc":"a","X-Note":" a"}`, `"X-Note" starts or ends with a space, which a header cannot keep`},
 		{"put", `{"doc":"a","If-Match":null}`, `"If-Match" must not be null: give a value, or leave it out`},
 		{"put", `{"doc":"a","If-Match":" "}`, `"If-Match" must not be empty`},
 		{"put", `{"doc":"a","admin":false}`, `"title" is required`},
