@@ -48,6 +48,11 @@ func IsJSON(essence string) bool {
 	return essence == "application/json" || essence == "text/json" || strings.HasSuffix(essence, "+json")
 }
 
+// IsEventStream reports whether the head of a response begins an event stream.
+func IsEventStream(status int, header http.Header) bool {
+	return status < http.StatusMultipleChoices && Essence(header.Get("Content-Type")) == "text/event-stream"
+}
+
 func (m *media) wildcard() bool { return strings.Contains(m.essence, "*") }
 
 // decodeBody reads the bytes of an HTTP request's body.

@@ -32,7 +32,7 @@ func (op *Operation) FromHTTP(r *http.Request, pathValues []string, maxBody int6
 	if in.unreadable == nil {
 		in.unreadable = in.readBody(r, maxBody)
 	}
-	in.Accept = r.Header.Get("Accept")
+	in.ByRoute, in.Accept = true, r.Header.Get("Accept")
 	return in
 }
 

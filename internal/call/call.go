@@ -36,8 +36,10 @@ type Request struct {
 	Params []any
 	// Body is nil when the request has none.
 	Body *Body
-	// Accept is the Accept header of a request that came by its route.
-	Accept string
+	// ByRoute is true for a request that came by its route, and Accept is then
+	// its Accept header.
+	ByRoute bool
+	Accept  string
 	// Names is for a Handler that has to refuse a value.
 	Names Names
 }

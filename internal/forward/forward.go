@@ -37,7 +37,7 @@ type Config struct {
 	Headers []Header
 	// Credentials, if set, gives each actor its own.
 	Credentials Credentials
-	// Timeout bounds an exchange that is not an event stream.
+	// Timeout bounds an exchange, until it becomes a declared event stream on a route.
 	Timeout time.Duration
 }
 
@@ -100,10 +100,13 @@ var (
 func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.Handler {
 	return func(caller context.Context, w http.ResponseWriter, req *call.Request) error {
 		ctx := caller
-		if deadline, ok := ctx.Deadline(); !req.Operation.Stream && (!ok || time.Until(deadline) > u.cfg.Timeout) {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, u.cfg.Timeout)
-			defer cancel()
+		var timeout *time.Timer
+		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > u.cfg.Timeout {
+			var cancel context.CancelCauseFunc
+			ctx, cancel = context.WithCancelCause(ctx)
+			defer cancel(nil)
+			timeout = time.AfterFunc(u.cfg.Timeout, func() { cancel(context.DeadlineExceeded) })
+			defer timeout.Stop()
 		}
 		// Until a write has a connection, none of it can have been sent.
 		var connected atomic.Bool
@@ -133,13 +136,17 @@ func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.H
 			if resp.StatusCode == http.StatusUnauthorized && u.cfg.Credentials != nil {
 				u.cfg.Credentials.Refused(req, own)
 			}
-			err = relay(w, resp, secrets, req.Operation.Stream)
+			stream := req.ByRoute && binding.IsEventStream(resp.StatusCode, resp.Header)
+			if stream && req.Operation.Stream && timeout != nil {
+				timeout.Stop()
+			}
+			err = relay(w, resp, secrets, stream)
 		}
 		if err == nil {
 			return nil
 		}
 		failure := explain(caller, ctx, connected.Load())
-		if failure.Code != fault.Cancelled && !errors.Is(err, errCallerGone) {
+		if !errors.Is(caller.Err(), context.Canceled) && !errors.Is(err, errCallerGone) {
 			failure.Cause = errors.New(secrets.Text(err.Error()))
 		}
 		return failure

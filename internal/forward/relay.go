@@ -20,7 +20,8 @@ var errCallerGone = errors.New("the answer could not be passed on")
 
 var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// relay passes a response on.
+// relay passes a response on. One of unknown length goes on piece by piece, as
+// it arrives, and the head of an event stream goes at once.
 func relay(w http.ResponseWriter, resp *http.Response, secrets redact.Set, stream bool) error {
 	if resp.StatusCode < http.StatusOK {
 		return fmt.Errorf("the upstream switched protocols with status %d", resp.StatusCode)
@@ -54,8 +55,8 @@ func relay(w http.ResponseWriter, resp *http.Response, secrets redact.Set, strea
 
 	buffer := copyBuffers.Get().(*[64 << 10]byte)
 	defer copyBuffers.Put(buffer)
-	for {
-		if stream {
+	for flush := stream; ; flush = stream || resp.ContentLength < 0 {
+		if flush {
 			_ = http.NewResponseController(w).Flush() // not every writer can
 		}
 		n, err := body.Read(buffer[:])

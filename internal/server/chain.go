@@ -26,6 +26,8 @@ type exchange struct {
 	// tool call; nil for neither.
 	request *http.Request
 	byTool  bool
+	// endStream cancels the handler of a route that may answer with an event stream.
+	endStream context.CancelFunc
 
 	resource policy.Resource
 	// asked is true once the handler has put a question to policy.
@@ -177,6 +179,7 @@ func (x *exchange) refuse(err *fault.Error) {
 		}
 	}
 	x.refused = true
+	x.beginAnswer(err.HTTPStatus())
 	x.server.writeError(x.writer, err)
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/auth"
 	"github.com/lockstep/lockstep/internal/fault"
@@ -142,22 +141,25 @@ func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, path string)
 		return err
 	}
 
-	ctx, cancel := r.Context(), context.CancelFunc(func() {})
-	switch {
-	case op.Stream:
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // not every writer has one
-		ctx, cancel = context.WithCancel(ctx)
-		defer context.AfterFunc(s.stopping, cancel)()
-	case op.ReadOnly:
-		ctx, cancel = context.WithTimeout(ctx, s.cfg.RouteTimeout)
-	default:
-		ctx = context.WithoutCancel(ctx) // a write runs to completion
-	}
-	defer cancel()
-
 	in := op.FromHTTP(r, values, int64(s.cfg.MaxBodyBytes))
 	in.Caller = caller
 	x := &exchange{server: s, input: in, writer: w, request: r}
+
+	ctx, cancel := r.Context(), context.CancelFunc(func() {})
+	switch {
+	case op.Stream:
+		// A write runs to completion, unless its answer turns out to have no end.
+		ctx, cancel = context.WithCancel(context.WithoutCancel(ctx))
+		if x.endStream = cancel; op.ReadOnly {
+			x.openStream()
+		}
+	case op.ReadOnly:
+		ctx, cancel = context.WithTimeout(ctx, s.cfg.RouteTimeout)
+	default:
+		ctx = context.WithoutCancel(ctx)
+	}
+	defer cancel()
+
 	switch err := x.run(ctx, "http", r.Header); {
 	case err == nil || x.refused:
 	case x.status != 0:

@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/jsonval"
@@ -24,8 +26,35 @@ func (x *exchange) WriteHeader(status int) {
 	}
 	if x.withheld = status < http.StatusBadRequest && x.input.Operation.Rule.ThenHandler && !x.asked.Load(); !x.withheld {
 		x.status = status
+		x.beginAnswer(status)
 		x.writer.WriteHeader(status)
 	}
+}
+
+// beginAnswer starts the clock for the answer to a write by its route, which
+// may have run for any time.
+func (x *exchange) beginAnswer(status int) {
+	switch {
+	case x.byTool || x.input.Operation.ReadOnly:
+	case x.endStream != nil && binding.IsEventStream(status, x.Header()):
+		x.openStream()
+	default:
+		x.setWriteDeadline(time.Now().Add(x.server.cfg.RouteTimeout))
+	}
+}
+
+// openStream lets a response go on until its caller leaves or the server stops.
+func (x *exchange) openStream() {
+	x.setWriteDeadline(time.Time{})
+	release := context.AfterFunc(x.server.stopping, x.endStream)
+	context.AfterFunc(x.request.Context(), func() { // which ends with the request, at the latest
+		release()
+		x.endStream()
+	})
+}
+
+func (x *exchange) setWriteDeadline(deadline time.Time) {
+	_ = http.NewResponseController(x.writer).SetWriteDeadline(deadline) // not every writer has one
 }
 
 // Write implements http.ResponseWriter.
