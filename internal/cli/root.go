@@ -2,6 +2,9 @@
 package cli
 
 import (
+	"io"
+	"log"
+
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/program"
@@ -9,6 +12,8 @@ import (
 
 // Main runs the lockstep program and returns its exit status.
 func Main() int {
+	// net/http logs the stray bytes of a response, which may hold a token or a result.
+	log.SetOutput(io.Discard)
 	root := &cobra.Command{
 		Use:     "lockstep",
 		Short:   "HTTP handlers and MCP tools from one OpenAPI document",

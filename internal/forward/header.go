@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -51,19 +52,10 @@ func ParseHeader(text string) (Header, error) {
 	return h, nil
 }
 
-// shortestSecret keeps a value such as "2" from being blanked out of every error.
-const shortestSecret = 6
-
 // secrets returns the value, and the token in one such as "Bearer abc".
-func (h Header) secrets() (secrets []string) {
-	if !h.secret {
+func (h Header) secrets() []string {
+	if !h.secret || len(h.value) < redact.ShortestPart && !credentialName.MatchString(h.Name) {
 		return nil
 	}
-	if credentialName.MatchString(h.Name) || len(h.value) >= shortestSecret {
-		secrets = append(secrets, h.value)
-	}
-	if token := h.value[strings.LastIndexByte(h.value, ' ')+1:]; token != h.value && len(token) >= shortestSecret {
-		secrets = append(secrets, token)
-	}
-	return secrets
+	return append(redact.Parts(h.value), h.value)
 }

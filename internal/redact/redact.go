@@ -3,6 +3,7 @@ package redact
 
 import (
 	"bytes"
+	"encoding/base64"
 	"net/url"
 	"regexp"
 	"slices"
@@ -39,6 +40,31 @@ func New(secrets []string) Set {
 	}
 	slices.SortFunc(s, func(a, b string) int { return len(b) - len(a) })
 	return slices.Compact(s)
+}
+
+// ShortestPart keeps a text such as "2" from being blanked out of every error.
+const ShortestPart = 6
+
+// Parts returns the secrets within a credential that a server may quote alone:
+// the token of "Bearer token", the values of "a=1; b=2", and the password of
+// "user:password", in base64 or not. Where the password is a mere filler, as in
+// "key:" or "key:X", the user is the secret.
+func Parts(credential string) []string {
+	token := credential[strings.LastIndexByte(credential, ' ')+1:]
+	parts := []string{token}
+	if pair, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(credential, "Basic "+token) {
+		token = string(pair)
+	}
+	if user, password, ok := strings.Cut(token, ":"); len(password) >= ShortestPart {
+		parts = append(parts, password)
+	} else if ok {
+		parts = append(parts, user)
+	}
+	for pair := range strings.SplitSeq(credential, ";") {
+		_, value, _ := strings.Cut(pair, "=")
+		parts = append(parts, strings.Trim(value, `" `))
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < ShortestPart || part == credential })
 }
 
 // Distinctive returns the part of s that can be taken out of ordinary data, as

@@ -1,6 +1,9 @@
 package redact
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestBody(t *testing.T) {
 	secrets := []string{"planted-token", "planted-token-2", `a/b+c="long"`, "bad", "12345678"}
@@ -17,6 +20,24 @@ func TestBody(t *testing.T) {
 	} {
 		if got := string(New(secrets).Body([]byte(data))); got != want {
 			t.Errorf("Body(%s) = %s, want %s", data, got, want)
+		}
+	}
+}
+
+func TestParts(t *testing.T) {
+	for credential, want := range map[string][]string{
+		"planted-token":              nil,
+		"cGxhbnRlZA==":               nil,
+		"Bearer planted":             {"planted"},
+		"reader:password":            {"password"},
+		"planted-key:":               {"planted-key"},
+		"planted-key:X":              {"planted-key"},
+		"Basic cmVhZGVyOnBsYW50ZWQ=": {"cmVhZGVyOnBsYW50ZWQ=", "planted"},
+		"session=planted; v=2":       {"planted"},
+		`Token token="planted"`:      {`token="planted"`, "planted"},
+	} {
+		if got := Parts(credential); !slices.Equal(got, want) {
+			t.Errorf("Parts(%q) = %q, want %q", credential, got, want)
 		}
 	}
 }

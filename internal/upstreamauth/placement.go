@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/surface"
 )
@@ -121,11 +122,7 @@ func (s *schemes) choose(p placement, op *surface.Operation) surface.SecuritySch
 
 // place puts token into req, and returns the forms in which it could come back.
 func (p placement) place(req *http.Request, scheme surface.SecurityScheme, token string) []string {
-	secrets := []string{token}
-	// A token may be saved with its prefix, or as user:password.
-	if i := strings.LastIndexAny(token, " :"); i >= 0 {
-		secrets = append(secrets, token[i+1:])
-	}
+	secrets := append(redact.Parts(token), token)
 	k, prefix := kindOf(scheme), ""
 	switch {
 	case k == kindBasic:
