@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/client"
@@ -79,6 +80,9 @@ func (c Check) Run(ctx context.Context, call Call) Outcome {
 		}
 	}
 	if out.Reasons == nil {
+		if call.Status != 0 {
+			dropUnshared(client.ResponseOf(results[0]), values)
+		}
 		out = c.compare(call, values)
 		if out.Reasons != nil && call.Compare == nil {
 			out.Reasons = append(omissionNote(results[0]), out.Reasons...)
@@ -123,6 +127,19 @@ func ask(ctx context.Context, side Side, call Call) (*client.Result, any, error)
 	whole, err := jsonval.Decode(result.Raw)
 	content, _ := jsonval.At(whole, "/content")
 	return result, map[string]any{"content": content}, err
+}
+
+// dropUnshared takes out of two refusals what only one path can carry: the note
+// on a write's effects, which whoever made the result added, and the body of a
+// HEAD. Routed is nil unless a route sent the first.
+func dropUnshared(routed *client.Response, refusals [2]any) {
+	for _, refusal := range refusals {
+		members, _ := refusal.(map[string]any)
+		delete(members, "effects")
+		if routed != nil && routed.Operation.Method == http.MethodHead {
+			delete(members, "error")
+		}
+	}
 }
 
 func (c Check) compare(call Call, values [2]any) (out Outcome) {

@@ -75,8 +75,7 @@ func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential
 		detail = quote(secrets.Text(strings.TrimSpace(string(body))))
 	}
 	f.data = append(f.data, member{"error", detail})
-	stated := asObject(detail)
-	if reason := text(stated.get("error")); reason != "" {
+	if reason := text(asObject(detail).get("error")); reason != "" {
 		f.message += ": " + reason
 	}
 	if status == http.StatusUnauthorized {
@@ -85,9 +84,7 @@ func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential
 			f.data = append(f.data, member{"www_authenticate", quote(secrets.Text(challenge))})
 		}
 	}
-	// A gateway's 5xx, or a redirect to a result, can follow a write that ran.
-	mayHaveRun := status >= http.StatusInternalServerError || status >= http.StatusMovedPermanently && status <= http.StatusSeeOther
-	if mayWrite && mayHaveRun && text(asObject(stated.get("disposition")).get("effects")) != "none" {
+	if mayWrite && fault.MayHaveRun(status, detail) {
 		f.message += "; the write may have happened"
 		f.data = append(f.data, effects(true))
 	}

@@ -98,7 +98,7 @@ func (c *Client) Call(ctx context.Context, tool string, arguments any) (*Result,
 	}
 	a, err := c.path.call(ctx, tool, text)
 	if refused, ok := errors.AsType[*statusError](err); ok {
-		a, err = encode(refused.result()), nil
+		a, err = encode(refused.result(!offered.ReadOnly)), nil
 	}
 	switch {
 	case err == nil:

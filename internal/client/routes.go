@@ -177,7 +177,7 @@ func (p *routes) call(ctx context.Context, name string, arguments jsontext.Value
 		return answer{}, fmt.Errorf("the answer, of status %d, broke off: %w", resp.StatusCode, err)
 	}
 	route := &Response{in.Operation, resp.StatusCode, resp.Header.Get("Content-Type"), slices.Clone(rec.Body())}
-	reading := result.Call{Tool: tool.Tool, Request: &in.Request, Whole: true}
+	reading := result.Call{Tool: tool.Tool, Request: &in.Request, Remote: true, Whole: true}
 	a := encode(reading.Result(rec))
 	a.route = route
 	return a, nil

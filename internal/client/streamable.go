@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/lockstep/lockstep/internal/credential"
+	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/internal/result"
 )
@@ -163,11 +164,11 @@ func (e *statusError) Error() string {
 }
 
 // result words the refusal as a tool would.
-func (e *statusError) result() *result.Result {
+func (e *statusError) result(write bool) *result.Result {
 	rec := result.NewRecorder(len(e.body))
 	defer rec.Release()
 	maps.Copy(rec.Header(), e.header)
 	rec.WriteHeader(e.status)
 	_, _ = rec.Write(e.body) // it is within the limit
-	return result.Written(rec, false)
+	return result.Written(rec, write && fault.MayHaveRun(e.status, e.body))
 }

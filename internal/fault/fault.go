@@ -208,3 +208,18 @@ func (e *Error) HTTPStatus() int {
 	}
 	return http.StatusInternalServerError
 }
+
+// MayHaveRun reports whether a write that got a status can have taken effect all
+// the same: a 5xx, or a redirect to a result, can follow one that ran. An error
+// body, if given, is believed when it says that there were no effects.
+func MayHaveRun(status int, body []byte) bool {
+	if status < http.StatusInternalServerError && (status < http.StatusMovedPermanently || status > http.StatusSeeOther) {
+		return false
+	}
+	var stated struct {
+		Disposition struct {
+			Effects string `json:"effects"`
+		} `json:"disposition"`
+	}
+	return json.Unmarshal(body, &stated) != nil || stated.Disposition.Effects != "none"
+}

@@ -28,6 +28,9 @@ type Call struct {
 	// Forwarded is true for an upstream's response, which says nothing
 	// dependable about the effects of a write that failed.
 	Forwarded bool
+	// Remote is true for a response that a client received, which a gateway may
+	// have made in the server's place.
+	Remote bool
 	// Whole keeps the fields that the document omits from the tool.
 	Whole bool
 	// Fields, if any, are the dotted paths that the caller wants.
@@ -56,8 +59,8 @@ func (c *Call) read(rec *Recorder) *Result {
 		declared = &surface.Response{}
 	}
 	if rec.status >= http.StatusMultipleChoices && (declared.Result == nil || declared.Status == "default") {
-		maybeDone := rec.status >= http.StatusInternalServerError || rec.status >= http.StatusMovedPermanently && rec.status <= http.StatusSeeOther
-		return Written(rec, c.Forwarded && !c.Tool.ReadOnly && maybeDone)
+		maybeDone := c.Forwarded && fault.MayHaveRun(rec.status, nil) || c.Remote && fault.MayHaveRun(rec.status, rec.body)
+		return Written(rec, !c.Tool.ReadOnly && maybeDone)
 	}
 	b := readBody(rec)
 	r := &Result{Status: rec.status}
