@@ -55,16 +55,19 @@ func Parts(credential string) []string {
 	if pair, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(credential, "Basic "+token) {
 		token = string(pair)
 	}
-	if user, password, ok := strings.Cut(token, ":"); len(password) >= ShortestPart {
-		parts = append(parts, password)
-	} else if ok {
+	user, password, isPair := strings.Cut(token, ":")
+	if isPair && len(password) < ShortestPart {
 		parts = append(parts, user)
 	}
 	for pair := range strings.SplitSeq(credential, ";") {
 		_, value, _ := strings.Cut(pair, "=")
 		parts = append(parts, strings.Trim(value, `" `))
 	}
-	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < ShortestPart || part == credential })
+	parts = slices.DeleteFunc(parts, func(part string) bool { return len(part) < ShortestPart || part == credential })
+	if len(password) > len("X") {
+		parts = append(parts, password)
+	}
+	return parts
 }
 
 // Distinctive returns the part of s that can be taken out of ordinary data, as
