@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"os"
 	"slices"
@@ -163,7 +164,7 @@ func ReadBody(r *http.Request, limit int64) ([]byte, *fault.Error) {
 	if r.Body == nil {
 		return body.Bytes(), nil
 	}
-	switch n, err := body.ReadFrom(io.LimitReader(r.Body, limit+1)); {
+	switch n, err := body.ReadFrom(io.LimitReader(r.Body, min(limit, math.MaxInt64-1)+1)); {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fault.New(fault.RequestTimeout, "the request body did not arrive in time")
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
@@ -113,8 +114,8 @@ func readBody(resp *http.Response, limit int64) ([]byte, error) {
 	if resp.ContentLength > limit {
 		return nil, errTooLarge
 	}
-	body := bytes.NewBuffer(make([]byte, 0, max(resp.ContentLength, 0)+bytes.MinRead))
-	switch n, err := body.ReadFrom(io.LimitReader(resp.Body, limit+1)); {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), DefaultMaxResultBytes)+bytes.MinRead))
+	switch n, err := body.ReadFrom(io.LimitReader(resp.Body, min(limit, math.MaxInt64-1)+1)); {
 	case err != nil:
 		return nil, err
 	case n > limit:

@@ -50,7 +50,7 @@ func (h *Handler) ServeStdio(ctx context.Context, caller call.Caller, in io.Read
 	}
 	defer s.calls.Wait()
 	lines, ended := make(chan []byte), make(chan error, 1)
-	go func() { ended <- readLines(ctx, in, max(maxLine, h.MaxRequestBytes+1), lines) }()
+	go func() { ended <- readLines(ctx, in, max(maxLine, h.MaxRequestBytes), lines) }()
 	for {
 		select {
 		case line := <-lines:
@@ -68,7 +68,7 @@ func readLines(ctx context.Context, in io.Reader, limit int, lines chan<- []byte
 	reader := bufio.NewReaderSize(in, 64<<10)
 	for line := []byte(nil); ; {
 		piece, err := reader.ReadSlice('\n')
-		if len(line) < limit {
+		if len(line) <= limit {
 			line = append(line, piece...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"strings"
 	"sync"
@@ -253,4 +254,16 @@ func TestShutdownWaitsForWrites(t *testing.T) {
 		}
 		expect(t, "finished", s.finished.Load(), 1)
 	})
+}
+
+func TestLargestLimitsMeanNoLimit(t *testing.T) {
+	opts := api.Options{MaxBodyBytes: math.MaxInt, MaxRequestBytes: math.MaxInt, MaxResultBytes: math.MaxInt, ToolMode: "search"}
+	f := serve(t, notes, opts, func(_ context.Context, w http.ResponseWriter, req *call.Request) error {
+		if req.Body == nil {
+			return writeJSON(w, `{"a":1,"b":2}`)
+		}
+		return writeJSON(w, string(req.Body.Bytes))
+	})
+	expect(t, "route", f.route("POST", "/notes", `{"text":"a"}`).Body.String(), `{"text":"a"}`)
+	expect(t, "tool", f.call("call_read_tool", `{"name":"list_notes","fields":["a"]}`).text, `{"a":1}`)
 }

@@ -82,7 +82,7 @@ func (s *Server) runTool(ctx context.Context, c *mcp.Call, whole bool) (r *resul
 	if whole {
 		limit = math.MaxInt
 	} else if c.Fields != nil || slices.ContainsFunc(in.Operation.Responses, func(r surface.Response) bool { return r.Result != nil }) {
-		limit *= trimHeadroom
+		limit = max(limit, min(limit, math.MaxInt/trimHeadroom)*trimHeadroom)
 	}
 	rec := result.NewRecorder(limit)
 	x := &exchange{server: s, input: in, writer: rec, request: c.Request, byTool: true}
