@@ -55,6 +55,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, caller call.
 	if err := h.checkBatch(body); err != nil {
 		return err
 	}
+	// The SDK would run the first of two messages, and say nothing of the second.
+	if !e.valid && !jsontext.Value(body).IsValid(allowDuplicates, jsontext.AllowInvalidUTF8(true)) {
+		return fault.New(fault.BadRequest, "the body is not one JSON value")
+	}
 	h.serveSDK(w, r, origin, body)
 	return nil
 }
@@ -100,6 +104,15 @@ func (h *Handler) checkBatch(body []byte) *fault.Error {
 	}
 	if len(batch) > h.MaxBatch {
 		return fault.TooLarge("batch_messages", int64(h.MaxBatch), int64(len(batch)))
+	}
+	// The SDK would run one of two requests with the same id, and drop the other.
+	ids := map[string]bool{}
+	for _, message := range batch {
+		id := string(scan(message).id)
+		if id != "" && ids[id] {
+			return fault.New(fault.BadRequest, "the batch has the id %.80s twice", id)
+		}
+		ids[id] = true
 	}
 	return nil
 }

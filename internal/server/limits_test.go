@@ -267,3 +267,16 @@ func TestLargestLimitsMeanNoLimit(t *testing.T) {
 	expect(t, "route", f.route("POST", "/notes", `{"text":"a"}`).Body.String(), `{"text":"a"}`)
 	expect(t, "tool", f.call("call_read_tool", `{"name":"list_notes","fields":["a"]}`).text, `{"a":1}`)
 }
+
+func TestNoMessageIsDroppedInSilence(t *testing.T) {
+	var runs atomic.Int32
+	f := serve(t, notes, api.Options{}, func(_ context.Context, w http.ResponseWriter, _ *call.Request) error {
+		runs.Add(1)
+		return writeJSON(w, "{}")
+	})
+	write := callMessage("add_note", "{}")
+	for _, body := range []string{write + "\n" + write, "[" + write + "," + write + "]"} {
+		expect(t, body, routeVerdict(f.send(message(t.Context(), body))), "400 bad_request fix none")
+	}
+	expect(t, "runs", runs.Load(), 0)
+}
