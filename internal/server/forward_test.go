@@ -78,6 +78,7 @@ func TestDocumentOfAnUpstream(t *testing.T) {
 	for _, hidden := range []string{"getSecrets", "/secrets", "x-policy"} {
 		expect(t, hidden, strings.Contains(document, hidden), false)
 	}
+	expect(t, "as another actor", routeVerdict(f.route("GET", "/openapi.json", "", "Lockstep-If-Actor", "admin")), "412 actor_mismatch fix none")
 	r.Header.Del("Authorization")
 	expect(t, "without a token", routeVerdict(f.send(r)), "401 unauthorized fix none")
 }

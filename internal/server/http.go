@@ -99,7 +99,11 @@ func (s *Server) serveBuiltin(w http.ResponseWriter, r *http.Request, path strin
 	}
 	// An upstream's document is not ours to publish.
 	if s.cfg.Service.upstream != nil {
-		if _, err := s.authenticate(r); err != nil {
+		caller, err := s.authenticate(r)
+		if err == nil {
+			err = checkActor(r, caller)
+		}
+		if err != nil {
 			return err
 		}
 	}
