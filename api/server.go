@@ -98,11 +98,22 @@ func (s *Server) Run(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	return errors.Join(err, s.Shutdown(ctx))
+	err = errors.Join(err, s.runtime.Shutdown(ctx))
+	// A slow read may have used up the wait, and the last spans are still worth sending.
+	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), exportWait)
+	defer cancel()
+	if err := s.release(ctx); err != nil {
+		s.opts.Logger.Warn("telemetry not exported", "error", err.Error())
+		s.flushLog()
+	}
+	return err
 }
 
+// exportWait bounds the last export of telemetry.
+const exportWait = 5 * time.Second
+
 // Shutdown refuses new requests with 503, waits for running writes until ctx
-// ends, and stops background work. [Server.Run] calls it; a program with its own
+// ends, and stops background work. [Server.Run] does the same; a program with its own
 // http.Server calls it before exiting, since a write can outlive its request.
 func (s *Server) Shutdown(ctx context.Context) error {
 	return errors.Join(s.runtime.Shutdown(ctx), s.release(ctx))

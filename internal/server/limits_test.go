@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"math"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -279,4 +281,27 @@ func TestNoMessageIsDroppedInSilence(t *testing.T) {
 		expect(t, body, routeVerdict(f.send(message(t.Context(), body))), "400 bad_request fix none")
 	}
 	expect(t, "runs", runs.Load(), 0)
+}
+
+func TestAbandonedReadIsNoFailureToStop(t *testing.T) {
+	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer collector.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	opts := api.Options{Listen: "127.0.0.1:0", ShutdownWait: time.Millisecond, OTLPEndpoint: collector.URL}
+	opts.OnListen = func(addr net.Addr) {
+		r := request(t.Context(), "GET", "/notes", "")
+		r.RequestURI, r.URL.Host = "", addr.String()
+		go func() {
+			if resp, err := http.DefaultClient.Do(r); err == nil {
+				resp.Body.Close()
+			}
+		}()
+	}
+	f := serve(t, notes, opts, func(ctx context.Context, _ http.ResponseWriter, _ *call.Request) error {
+		stop()
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	expect(t, "error", f.Run(ctx), nil)
 }
