@@ -35,7 +35,9 @@ tools that the server marks read-only are listed or called.`,
 				return program.Usagef("--wait and --max-result-bytes must be positive")
 			}
 			var err error
-			if opts.Target, err = target.Resolve(server); err != nil {
+			if opts.Target, err = target.Resolve(server); err != nil && server.Name == "" {
+				return program.Usage(err)
+			} else if err != nil {
 				return err
 			}
 			if opts.Bound = cmp.Or(opts.Bound, opts.Target.DefaultGraph); opts.Bound == "" && !opts.Target.Unscoped {

@@ -46,6 +46,7 @@ targets:
 	}{
 		{"mcp", ping, 2, 0, "--target NAME or --url URL"},
 		{"mcp --target open --url " + server.URL, ping, 2, 0, "none of the others"},
+		{"mcp --url ftp://localhost", ping, 2, 0, "--url must be a URL"},
 		{"mcp --target kept --graph=", ping, 2, 0, "--graph is empty"},
 		{"mcp --target open", ping, 1, 0, "needs --graph or a default_graph"},
 		{"mcp --target disk --graph huts", ping, 1, 0, "target_kind_unsupported"},
