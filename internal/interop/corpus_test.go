@@ -14,12 +14,14 @@ import (
 	"testing"
 
 	gosdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/lockstep/lockstep/internal/corpus"
 )
 
-// corpus returns the gzipped documents under $LOCKSTEP_CORPUS, by name.
-func corpus(t *testing.T) (dir string, names []string) {
-	if dir = os.Getenv("LOCKSTEP_CORPUS"); dir == "" {
-		t.Skip("LOCKSTEP_CORPUS names no directory of documents")
+// packedDocuments returns the gzipped documents under $CORPUS, by name.
+func packedDocuments(t *testing.T) (dir string, names []string) {
+	if dir = os.Getenv("CORPUS"); dir == "" {
+		t.Skip("CORPUS names no directory of documents")
 	}
 	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(name, ".gz") {
@@ -64,7 +66,7 @@ func listTools(t *testing.T, c *client, program string, args ...string) int {
 }
 
 func TestCorpusForwarded(t *testing.T) {
-	dir, names := corpus(t)
+	dir, names := packedDocuments(t)
 	upstream := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		t.Errorf("listing tools sent %s upstream", r.URL)
 	}))
@@ -84,6 +86,32 @@ func TestCorpusForwarded(t *testing.T) {
 	if total == 0 {
 		t.Error("no document has a tool")
 	}
+}
+
+func TestCorpusGenerated(t *testing.T) {
+	dir, names := packedDocuments(t)
+	var apis []*corpus.API
+	for _, name := range names {
+		api, err := corpus.Generate(name, unpack(t, filepath.Join(dir, name)))
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		apis = append(apis, api)
+	}
+	program := filepath.Join(t.TempDir(), "server")
+	check(t, corpus.Build(t.Context(), program, t.TempDir(), apis))
+	c, total := newClient(t), 0
+	for _, api := range apis {
+		t.Run(api.Name, func(t *testing.T) {
+			got := listTools(t, c, program, api.Name)
+			if want := len(api.Surface.Tools); got != want {
+				t.Errorf("%d tools are listed, want %d", got, want)
+			}
+			total += got
+		})
+	}
+	t.Logf("%d tools in %d documents", total, len(apis))
 }
 
 // The corpus tests prove nothing if the client stops compiling schemas as it lists.
