@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -113,26 +114,44 @@ func (k *issuerKeys) fetch() (keySet, error) {
 		return nil, err
 	}
 	var set struct {
-		Keys []jsontext.Value `json:"keys"`
+		Keys []map[string]jsontext.Value `json:"keys"`
 	}
 	if err := k.get(ctx, location, &set); err != nil {
 		return nil, err
 	}
 	// Issuers also publish keys for encryption and for other algorithms.
 	keys := keySet{}
-	for _, text := range set.Keys {
-		var jwk jose.JSONWebKey
-		if jwk.UnmarshalJSON(text) != nil {
-			continue
-		}
-		if key, err := newKey(jwk); err == nil {
-			keys[jwk.KeyID] = key
+	var unusable []error
+	for i, members := range set.Keys {
+		if kid, key, err := readPublishedKey(members); err != nil {
+			unusable = append(unusable, fmt.Errorf("keys[%d]: %w", i, err))
+		} else {
+			keys[kid] = key
 		}
 	}
 	if set.Keys == nil {
 		return nil, fmt.Errorf("%s is not a key set", location)
 	}
+	if len(keys) == 0 {
+		k.logger.Warn("issuer has no usable key", "issuer", k.trust.Issuer, "error", errors.Join(unusable...))
+	}
 	return keys, nil
+}
+
+// readPublishedKey ignores a key's certificates and thumbprints. Nothing rests
+// on them, and go-jose would refuse a good key for a flaw in one.
+func readPublishedKey(members map[string]jsontext.Value) (kid string, _ *key, err error) {
+	maps.DeleteFunc(members, func(name string, _ jsontext.Value) bool { return strings.HasPrefix(name, "x5") })
+	text, err := json.Marshal(members)
+	if err != nil {
+		return "", nil, err
+	}
+	var jwk jose.JSONWebKey
+	if err := jwk.UnmarshalJSON(text); err != nil {
+		return "", nil, err
+	}
+	key, err := newKey(jwk)
+	return jwk.KeyID, key, err
 }
 
 // discover finds the key set through OpenID Connect discovery, else RFC 8414.

@@ -165,3 +165,26 @@ func TestIssuerDiscovery(t *testing.T) {
 		})
 	}
 }
+
+func TestFlawedCertificateDoesNotSpoilAKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, issuer, _ := openAdmitting(t, "all")
+		var published object
+		if text, err := json.Marshal(rsaKey.Public()); err != nil || json.Unmarshal(text, &published) != nil {
+			t.Fatal("the key is not JSON")
+		}
+		issuer.set(keysURL, object{"keys": []any{published.with(object{"x5c": []string{"AAAA"}, "x5t": "+/+/"})}})
+		expect(t, a, sign(rsaKey, dayClaims()), "principal:user_1")
+	})
+}
+
+func TestIssuerWithoutAUsableKeyIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, issuer, log := openAdmitting(t, "all")
+		issuer.set(keysURL, object{"keys": []any{object{"kty": "oct", "k": "AAAA"}}})
+		expect(t, a, sign(rsaKey, dayClaims()), invalid+"the token is signed by an unknown key")
+		if got := log.String(); !strings.Contains(got, "issuer has no usable key") || !strings.Contains(got, "keys[0]") {
+			t.Errorf("log = %s", got)
+		}
+	})
+}
