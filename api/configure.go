@@ -72,8 +72,8 @@ func (o *Options) check() error {
 		return errors.New("--write goes with --stdio; over HTTP, --policy permits writes")
 	case o.BasePath != "" && (o.BasePath[0] != '/' || (&url.URL{Path: o.BasePath}).EscapedPath() != o.BasePath):
 		return fmt.Errorf("--base-path must start with a slash and need no escaping, unlike %q", o.BasePath)
-	case min(o.MaxRequestBytes, o.MaxResultBytes, o.MaxConcurrent, o.MaxBodyBytes) < 0 || min(o.CallWait, o.RouteTimeout, o.ShutdownWait) < 0:
-		return errors.New("a limit or a wait must not be negative")
+	case o.leastLimit() < 0:
+		return errLimit
 	}
 	for _, host := range o.AllowedHosts {
 		if strings.ContainsAny(host, "/*@ ") {
@@ -86,6 +86,12 @@ func (o *Options) check() error {
 		}
 	}
 	return nil
+}
+
+var errLimit = errors.New("a limit or a wait must be more than zero")
+
+func (o *Options) leastLimit() int64 {
+	return min(int64(min(o.MaxRequestBytes, o.MaxResultBytes, o.MaxConcurrent, o.MaxBodyBytes)), int64(min(o.CallWait, o.RouteTimeout, o.ShutdownWait)))
 }
 
 func (s *Server) configureCredentials(cfg *server.Config) (err error) {

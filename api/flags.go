@@ -43,6 +43,7 @@ func Main(svc Service) {
 // the flags are defined all the same.
 func (o *Options) Flags(fs *flag.FlagSet) error {
 	o.fillDefaults()
+	o.flagged = true
 	own := flag.NewFlagSet("", flag.ContinueOnError)
 	own.StringVar(&o.Listen, "listen", o.Listen, "`address` for the routes, /mcp, /healthz and /openapi.json")
 	own.StringVar(&o.BasePath, "base-path", o.BasePath, "`path` that comes before every other")

@@ -89,6 +89,10 @@ type Options struct {
 	// OTLPEndpoint is a collector for traces and metrics, and MetricsListen an
 	// address to serve Prometheus metrics on. Both are off when empty.
 	OTLPEndpoint, MetricsListen string
+
+	// flagged is true once [Options.Flags] has filled in the defaults, after
+	// which a zero is what somebody asked for.
+	flagged bool
 }
 
 func (o *Options) fillDefaults() {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/auth"
+	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/server"
 	"github.com/lockstep/lockstep/internal/telemetry"
 )
@@ -31,6 +32,9 @@ type Server struct {
 // outbound connection.
 func NewServer(svc Service, opts Options) (*Server, error) {
 	s := &Server{opts: opts, flushLog: func() {}}
+	if opts.flagged && opts.leastLimit() == 0 {
+		return nil, program.Usage(errLimit)
+	}
 	s.opts.fillDefaults()
 	cfg, err := s.configure(svc)
 	if err == nil {

@@ -99,3 +99,16 @@ func TestSchemaDialectReachesTheList(t *testing.T) {
 		}
 	}
 }
+
+func TestZeroLimitIsNotTakenForTheDefault(t *testing.T) {
+	t.Setenv("LOCKSTEP_BEARER_TOKEN", "secret")
+	for _, setting := range []string{"--max-concurrent=0", "--call-wait=0", "--max-body-bytes=-1"} {
+		opts, err := parseSettings(setting)
+		if err == nil {
+			_, err = tryLibrary(t, opts)
+		}
+		if err == nil || !strings.Contains(err.Error(), "more than zero") {
+			t.Errorf("%s: error = %v", setting, err)
+		}
+	}
+}

@@ -71,6 +71,9 @@ func (f *upstreamFlags) service(cmd *cobra.Command, spec *specFlags) (svc api.Se
 	if f.url == "" {
 		return svc, program.Usagef("--upstream URL is required")
 	}
+	if f.timeout <= 0 {
+		return svc, program.Usagef("--upstream-timeout must be more than zero")
+	}
 	cfg := forward.Config{URL: f.url, Timeout: f.timeout}
 	opts := compile.Options{Forwarding: true, OutputSchemas: f.outputSchemas}
 	for _, text := range f.headers {
