@@ -72,9 +72,6 @@ func (*Recorder) Flush() {}
 // checking it.
 func (r *Recorder) TrustJSON() { r.trusted = true }
 
-// Status returns the status, or zero when nothing has been written.
-func (r *Recorder) Status() int { return r.status }
-
 // Body returns what was written.
 func (r *Recorder) Body() []byte { return r.body }
 
