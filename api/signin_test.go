@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/api"
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/server"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 const metadataPath = "/.well-known/oauth-protected-resource"
@@ -78,6 +81,31 @@ func TestWithoutCredentials(t *testing.T) {
 	}
 	if got := l.byTool(readHours, "any"); got.status != 404 {
 		t.Errorf("/mcp answers %+v, want 404", got)
+	}
+}
+
+func TestUpstreamCredentialKeepsAnOpenServerOnLoopback(t *testing.T) {
+	t.Setenv("PIN", "1234")
+	for _, tt := range []struct {
+		header, listen string
+		refused        bool
+	}{
+		{"Authorization=text:Bearer upstream-secret", ":8080", true},
+		{"X-Pin=env:PIN", "0.0.0.0:8080", true},
+		{"X-Pin=env:PIN", "127.0.0.1:8080", false},
+		{"X-Pin=env:PIN", "[::1]:8080", false},
+		{"X-Version=text:2", ":8080", false},
+	} {
+		l := &library{t: t}
+		header, err := forward.ParseHeader(tt.header)
+		l.check(err)
+		upstream, err := forward.New(forward.Config{URL: "http://upstream.invalid", Headers: []forward.Header{header}})
+		l.check(err)
+		// NewServer neither listens nor connects.
+		_, err = api.NewServer(server.Forwarded(&surface.Surface{}, nil, upstream), api.Options{Unauthenticated: true, Listen: tt.listen})
+		if (err != nil) != tt.refused || err != nil && !strings.Contains(err.Error(), "loopback") {
+			t.Errorf("%+v: error = %v", tt, err)
+		}
 	}
 }
 

@@ -89,7 +89,10 @@ func New(cfg Config) (*Upstream, error) {
 }
 
 // HoldsCredential reports whether requests carry a secret of the server's.
-func (u *Upstream) HoldsCredential() bool { return len(u.secrets) > 0 || u.cfg.Credentials != nil }
+// One too short to redact counts too.
+func (u *Upstream) HoldsCredential() bool {
+	return u.cfg.Credentials != nil || slices.ContainsFunc(u.cfg.Headers, func(h Header) bool { return h.secret })
+}
 
 var (
 	defaultAccept = []string{"application/json, */*;q=0.8"}
