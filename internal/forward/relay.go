@@ -65,7 +65,7 @@ func relay(w http.ResponseWriter, resp *http.Response, secrets redact.Set, strea
 				return errCallerGone
 			}
 		}
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a body that was cut short
+		if err == io.EOF { // a wrapped EOF is a body that was cut short
 			return nil
 		} else if err != nil {
 			return err
