@@ -50,6 +50,12 @@ func NewServer(svc Service, opts Options) (*Server, error) {
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.runtime.ServeHTTP(w, r) }
 
+// A request's headers, with a small body, must come within one short deadline.
+const (
+	arrival   = 20 * time.Second
+	smallBody = 16 << 10
+)
+
 // Run serves on Options.Listen, or on stdin and stdout, until ctx ends. It then
 // stops admitting requests, and lets running writes finish within
 // Options.ShutdownWait.
@@ -62,9 +68,13 @@ func (s *Server) Run(ctx context.Context) error {
 
 	served := make(chan error, 1)
 	web := &http.Server{
-		Handler:           s,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       s.opts.RouteTimeout,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.ContentLength > smallBody || r.ContentLength < 0 {
+				_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.opts.RouteTimeout)) // net/http's own writer has one
+			}
+			s.ServeHTTP(w, r)
+		}),
+		ReadTimeout: min(arrival, s.opts.RouteTimeout),
 		// Long enough that a request which timed out can still be told so.
 		WriteTimeout:   2*s.opts.RouteTimeout + s.opts.CallWait,
 		IdleTimeout:    2 * time.Minute,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -170,11 +171,26 @@ func (e *envelope) ordinary(version string) (era, bool) {
 	if version != modernVersion {
 		return legacy, e.version == nil && (version == "" || slices.Contains(legacyVersions, version))
 	}
-	return modern, string(plain(e.version)) == modernVersion && fits[sdk.ClientCapabilities](e.capabilities) &&
-		(e.clientInfo == nil || fits[sdk.Implementation](e.clientInfo))
+	return modern, string(plain(e.version)) == modernVersion && capabilities.fits(e.capabilities) &&
+		(e.clientInfo == nil || clientInfo.fits(e.clientInfo))
 }
 
-// fits reports whether raw is an object that the SDK would take for a T.
-func fits[T any](raw []byte) bool {
-	return string(raw) == "{}" || len(raw) > 0 && raw[0] == '{' && json.Unmarshal(raw, new(T)) == nil
+// A checker tells whether JSON is an object that the SDK would take for a T. A
+// client repeats the same text in every request, so it remembers the last good one.
+type checker[T any] struct{ last atomic.Pointer[string] }
+
+var (
+	capabilities checker[sdk.ClientCapabilities]
+	clientInfo   checker[sdk.Implementation]
+)
+
+func (c *checker[T]) fits(raw []byte) bool {
+	if last := c.last.Load(); last != nil && *last == string(raw) {
+		return true
+	}
+	if len(raw) == 0 || raw[0] != '{' || json.Unmarshal(raw, new(T)) != nil {
+		return false
+	}
+	c.last.Store(new(string(raw)))
+	return true
 }
