@@ -316,3 +316,14 @@ func TestTheOAuthClientIsReportedAndNotRecorded(t *testing.T) {
 		t.Errorf("a commit names the client: %s", history.body)
 	}
 }
+
+func TestARefusedBaseDoesNotNameItsBranch(t *testing.T) {
+	t.Parallel()
+	c := loaded(t).as("admin")
+	c.branch("secret")
+	base := c.post("/queries/sketch", args{"branch": "secret", "params": args{"n": 1}}).commit()
+	refusal := c.post("/queries/sketch", args{"branch": "main", "params": args{"n": 2, "on": base}}).refused(400, "bad_request", base)
+	if text := refusal.text("error"); strings.Contains(text, "secret") {
+		t.Errorf("only main was authorised, but the refusal is %q", text)
+	}
+}

@@ -105,7 +105,8 @@ func (g *Graph) unattachedBase(c *conn, opts WriteOptions) (*Snapshot, error) {
 	case base.Commit.Kind != Unattached || opts.Hold != Unattached:
 		return nil, refuse("commit %s is %s; only an unattached snapshot can be built on", opts.On, base.Commit.Kind)
 	case opts.Branch != "" && opts.Branch != base.Commit.Branch:
-		return nil, refuse("snapshot %s is for branch %q, not %q", opts.On, base.Commit.Branch, opts.Branch)
+		// The caller was authorised on opts.Branch, and may not know of the other.
+		return nil, refuse("snapshot %s is not for branch %q; leave branch out to write for its own", opts.On, opts.Branch)
 	}
 	return base, nil
 }
