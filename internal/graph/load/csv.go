@@ -177,6 +177,9 @@ func (c CSV) delimiterHint(fields []string) string {
 }
 
 func (c CSV) read(b *batch, data []byte) error {
+	if strings.Contains(strings.TrimRight(lineOf(data, 1), "\r\n"), "\r") {
+		return refuseAt(1, 1, "the lines end in CR alone; save the file with LF or CRLF")
+	}
 	r := csv.NewReader(bytes.NewReader(data))
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = c.delimiter(), -1, true
 	var columns []*pg.Property
@@ -190,8 +193,8 @@ func (c CSV) read(b *batch, data []byte) error {
 		} else if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(fields, func(field string) bool { return strings.TrimSpace(field) != "" }) {
-			continue // spreadsheets save empty rows
+		if first && c.Header && blank(fields) || c.isFiller(fields, columns) {
+			continue
 		}
 		line, _ := r.FieldPos(0)
 		if first {
@@ -210,6 +213,19 @@ func (c CSV) read(b *batch, data []byte) error {
 	}
 }
 
+func blank(fields []string) bool {
+	return !slices.ContainsFunc(fields, func(field string) bool { return strings.TrimSpace(field) != "" })
+}
+
+// isFiller reports whether a row is one of the empty ones that spreadsheets save,
+// which it is unless it can be a node whose properties are all null. columns is
+// nil before the first row.
+func (c CSV) isFiller(fields []string, columns []*pg.Property) bool {
+	required := func(p *pg.Property) bool { return !p.Type.Nullable }
+	return blank(fields) && (c.Type.Kind == pg.Edge || slices.ContainsFunc(c.Type.Properties, required) ||
+		len(fields) != max(len(columns), len(c.names())))
+}
+
 func lineOf(data []byte, number int) string {
 	for line := range bytes.Lines(data) {
 		if number--; number == 0 {
@@ -223,9 +239,6 @@ func lineOf(data []byte, number int) string {
 func (c CSV) firstRow(fields []string) ([]*pg.Property, error) {
 	found := make([]string, len(fields))
 	for i, field := range fields {
-		if strings.Contains(field, "\r") && !strings.Contains(field, "\n") {
-			return nil, errors.New("the lines end in CR alone; save the file with LF or CRLF")
-		}
 		found[i] = strings.TrimSpace(field)
 	}
 	names := c.names()

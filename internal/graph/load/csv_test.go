@@ -77,6 +77,16 @@ func TestCSVEdges(t *testing.T) {
 	wantPrefix(t, refusal(f.load(CSV{Type: trail, Header: true}, "from,km\n")), "400 1:1: an edge needs the columns from and to")
 }
 
+func TestAnEmptyRowIsANodeWhereNothingIsRequired(t *testing.T) {
+	f := newFolder(t)
+	sighting := f.graph.Schema().Lookup(pg.Node, "Sighting")
+	for content, header := range map[string]bool{",\nowl,1\n \n\n,\n": false, ",\nbird,count\n,\nowl,1\n \n,\n": true} {
+		if got := must(f.load(CSV{Type: sighting, Header: header}, content)).AffectedNodes; got != 3 {
+			t.Errorf("%q loads %d nodes, want 3", content, got)
+		}
+	}
+}
+
 func TestBadCSVNamesLineAndCause(t *testing.T) {
 	f := newFolder(t)
 	for content, want := range map[string]string{
@@ -86,6 +96,7 @@ func TestBadCSVNamesLineAndCause(t *testing.T) {
 		"slug,slug\n":              `1:1: column slug appears twice`,
 		"beds\n1\n":                `1:1: Hut needs a column for slug`,
 		"slug,beds\ralp,1\r":       `1:1: the lines end in CR alone`,
+		"slug\r\"a,b\"\rc\r":       `1:1: the lines end in CR alone`,
 		"slug\ralp\r":              `1:1: the lines end in CR alone`,
 		"slug,beds\nalp,1\nbog\n":  `3:1: expected 2 fields, found 1`,
 		"slug,beds\nalp,\"1,5\"\n": `2:5: Hut.beds: expected I32`,

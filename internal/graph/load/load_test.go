@@ -17,6 +17,7 @@ import (
 const schema = `
 node Hut { slug: String @key  beds: I32?  open: Bool?  built: Date?  tags: [String]?  @range(beds, 0..200) }
 node Memo { id: I32  text: String?  scan: Blob? }
+node Sighting { bird: String?  count: I32? }
 edge Trail: Hut -> Hut @card(0..2) { km: F64? }
 edge About: Memo -> Hut`
 
