@@ -224,3 +224,10 @@ func TestExplain(t *testing.T) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
+
+func TestAVariableMayShareAParametersNameInAnyClauseOrder(t *testing.T) {
+	g := newGraph(t, hutSchema, hutData)
+	for _, clauses := range []string{`$to: Hut { slug: $to } $a trail $to`, `$a trail $to $to: Hut { slug: $to }`} {
+		g.expect(`($to: String) => match { `+clauses+` } return { $a.slug }`, `{"to":"col"}`, `alp bog`)
+	}
+}

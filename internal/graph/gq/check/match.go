@@ -105,8 +105,8 @@ func (c *checker) bind(s *scope, name syntax.Token) (*Var, error) {
 	return v, nil
 }
 
-// block checks the clauses in two passes, so that their order does not matter:
-// first those that bind variables, then those that use them.
+// block checks the clauses in passes, so that their order does not matter:
+// the bindings, then the walks, then whatever uses their variables.
 func (c *checker) block(parent *scope, b *syntax.Block) (*scope, error) {
 	s := &scope{&Block{}, parent}
 	bound := make([]*Var, len(b.Clauses))
@@ -120,11 +120,16 @@ func (c *checker) block(parent *scope, b *syntax.Block) (*scope, error) {
 			err = syntax.Errorf(clause.Pos, "a query may have at most %d clauses and property tests", maxConditions)
 		case clause.Binding != nil:
 			bound[i], err = c.binding(s, clause.Binding)
-		case clause.Walk != nil && c.asComparison(clause.Walk) == nil:
-			err = c.walk(s, clause.Walk)
 		}
 		if err != nil {
 			return nil, err
+		}
+	}
+	for _, clause := range b.Clauses {
+		if clause.Walk != nil && c.asComparison(clause.Walk) == nil {
+			if err := c.walk(s, clause.Walk); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if err := orient(s.block.Walks); err != nil {
@@ -245,7 +250,7 @@ func (c *checker) walk(s *scope, written *syntax.Walk) error {
 }
 
 // endpoint binds one end of a walk. A parameter's name is taken for a mistake
-// unless a binding has already given it to a node.
+// unless a binding gives it to a node.
 func (c *checker) endpoint(s *scope, name syntax.Token) (*Var, error) {
 	if _, isParam := c.places[name.Value]; isParam && s.find(name.Value) == nil {
 		return nil, syntax.Errorf(name.Pos, "%s is a parameter, but a traversal joins nodes; bind one first, as in $n: Type { key: %[1]s }", name.Value)
