@@ -113,3 +113,18 @@ func TestUnattachedSnapshotsChain(t *testing.T) {
 	_, err := g.write(add, `{"name":"d","base":""}`)
 	_ = refusal(t, err, api.BadRequest)
 }
+
+func TestEdgePropertiesNamedLikeEndpoints(t *testing.T) {
+	g := newGraph(t, `node Hut { slug: String @key } edge Open: Hut -> Hut { from: Date to: Date? src: String @unique dst: I32? @range(dst, 0..9) }`,
+		`{"type":"Hut","data":{"slug":"alp"}}`)
+	const open = `($src: String) => insert Open { from: "alp", to: "alp", from: date("2031-05-09"), src: $src }`
+	g.affect(open, `{"src":"map"}`, 0, 1)
+	g.affect(open, `{"src":"sign"}`, 0, 1)
+	_, err := g.write(open, `{"src":"map"}`)
+	_ = refusal(t, err, api.BadRequest)
+	_, err = g.write(`update Open set { dst: 10 } where from = "alp"`, ``)
+	_ = refusal(t, err, api.BadRequest)
+	g.affect(`update Open set { to: date("2031-10-01") } where from = "alp"`, ``, 0, 2)
+	g.expect(`match { $a $o:open $b } return { $o.src, $o.from, $o.to, $b.slug } order { $o.src }`, ``,
+		`map,2031-05-09,2031-10-01,alp sign,2031-05-09,2031-10-01,alp`)
+}

@@ -111,7 +111,7 @@ func (c *compiler) node(d *nodeDecl) {
 			c.errorf(name.Pos, "unknown interface %s%s", name.Text, suggest.Hint(name.Text, slices.Sorted(maps.Keys(c.interfaces))))
 		}
 	}
-	c.body(&EntityType{Kind: Node, Name: d.Name.Text}, inherited, d.Members)
+	c.body(&EntityType{Kind: Node, Name: d.Name.Text}, d.Heading, inherited, d.Members)
 }
 
 func (c *compiler) edge(d *edgeDecl) {
@@ -127,7 +127,7 @@ func (c *compiler) edge(d *edgeDecl) {
 			c.errorf(d.Card.Pos, "@card takes whole numbers, the lower first, as in 0..1 or 1..*")
 		}
 	}
-	c.body(t, nil, d.Members)
+	c.body(t, d.Heading, nil, d.Members)
 }
 
 func (c *compiler) endpoint(name typeName) *EntityType {
@@ -138,7 +138,7 @@ func (c *compiler) endpoint(name typeName) *EntityType {
 	return t
 }
 
-func (c *compiler) body(t *EntityType, inherited []propertyDecl, members []member) {
+func (c *compiler) body(t *EntityType, headings []heading, inherited []propertyDecl, members []member) {
 	var own []propertyDecl
 	for _, m := range members {
 		if m.Property != nil {
@@ -146,10 +146,15 @@ func (c *compiler) body(t *EntityType, inherited []propertyDecl, members []membe
 		}
 	}
 	c.properties(t, inherited, own)
+	for _, h := range headings {
+		if h.Tuple != nil {
+			c.tuple(t, *h.Tuple, c.propertyOrEnd)
+		}
+	}
 	for _, m := range members {
 		switch {
 		case m.Tuple != nil:
-			c.tuple(t, *m.Tuple)
+			c.tuple(t, *m.Tuple, c.propertyOrEnd)
 		case m.Range != nil:
 			c.bound(t, m.Range)
 		case m.Check != nil:
@@ -184,19 +189,19 @@ func (c *compiler) properties(t *EntityType, inherited, own []propertyDecl) {
 					key.Pos, key.Names = n.Pos, append(key.Names, d.Name)
 				}
 			case "@unique", "@index":
-				c.tuple(t, tupleDecl{n.Pos, n.Name, []identifier{d.Name}})
+				c.tuple(t, tupleDecl{n.Pos, n.Name, []identifier{d.Name}}, c.declaredProperty)
 			}
 		}
 	}
 	if key.Names != nil {
-		c.tuple(t, key)
+		c.tuple(t, key, c.declaredProperty)
 	}
 }
 
-func (c *compiler) tuple(t *EntityType, d tupleDecl) {
+func (c *compiler) tuple(t *EntityType, d tupleDecl, resolve func(*EntityType, identifier) *Property) {
 	var tuple []*Property
 	for _, name := range d.Names {
-		p := c.constrained(t, name)
+		p := resolve(t, name)
 		switch {
 		case p == nil:
 			return
@@ -228,13 +233,21 @@ func addTuple(tuples [][]*Property, tuple []*Property) [][]*Property {
 	return append(tuples, tuple)
 }
 
-// constrained returns the property that a constraint names, or reports why not.
-func (c *compiler) constrained(t *EntityType, name identifier) *Property {
+// propertyOrEnd is declaredProperty for a tuple, in which src and dst are an
+// edge's endpoints even beside properties of those names.
+func (c *compiler) propertyOrEnd(t *EntityType, name identifier) *Property {
 	switch p := t.Property(name.Text); {
 	case t.Kind == Edge && (name.Text == Src.Name || p == nil && name.Text == "__src"):
 		return Src
 	case t.Kind == Edge && (name.Text == Dst.Name || p == nil && name.Text == "__dst"):
 		return Dst
+	}
+	return c.declaredProperty(t, name)
+}
+
+// declaredProperty returns the property that a constraint names, or reports why not.
+func (c *compiler) declaredProperty(t *EntityType, name identifier) *Property {
+	switch p := t.Property(name.Text); {
 	case p == nil:
 		c.errorf(name.Pos, "%s has no property %s%s", t.Name, name.Text, suggest.Hint(name.Text, t.PropertyNames()))
 	case p.Type.Scalar == Blob:
@@ -248,7 +261,7 @@ func (c *compiler) constrained(t *EntityType, name identifier) *Property {
 func (c *compiler) bound(t *EntityType, d *rangeDecl) {
 	low, hasLow := new(big.Rat).SetString(d.Bounds.Min)
 	high, hasHigh := new(big.Rat).SetString(d.Bounds.Max)
-	switch p := c.constrained(t, d.Name); {
+	switch p := c.declaredProperty(t, d.Name); {
 	case p == nil:
 	case !p.Type.Numeric():
 		c.errorf(d.Name.Pos, "@range needs a number, but %s is %s", p.Name, p.Type)
@@ -261,7 +274,7 @@ func (c *compiler) bound(t *EntityType, d *rangeDecl) {
 
 func (c *compiler) check(t *EntityType, d *checkDecl) {
 	pattern, err := regexp.Compile(string(d.Pattern))
-	switch p := c.constrained(t, d.Name); {
+	switch p := c.declaredProperty(t, d.Name); {
 	case p == nil:
 	case p.Type.Scalar != String || p.Type.List:
 		c.errorf(d.Name.Pos, "@check needs a String, but %s is %s", p.Name, p.Type)

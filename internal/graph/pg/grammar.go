@@ -32,18 +32,24 @@ type interfaceDecl struct {
 
 type nodeDecl struct {
 	Name       typeName   `parser:"@@"`
-	Notes      []note     `parser:"@@*"`
+	Heading    []heading  `parser:"@@*"`
 	Implements []typeName `parser:"('implements' @@ (',' @@)*)?"`
 	Members    []member   `parser:"'{' @@* '}'"`
 }
 
 type edgeDecl struct {
-	Name    typeName `parser:"@@ ':'"`
-	From    typeName `parser:"@@ '->'"`
-	To      typeName `parser:"@@"`
-	Card    *bounds  `parser:"('@card' '(' @@ ')')?"`
-	Notes   []note   `parser:"@@*"`
-	Members []member `parser:"('{' @@* '}')?"`
+	Name    typeName  `parser:"@@ ':'"`
+	From    typeName  `parser:"@@ '->'"`
+	To      typeName  `parser:"@@"`
+	Card    *bounds   `parser:"('@card' '(' @@ ')')?"`
+	Heading []heading `parser:"@@*"`
+	Members []member  `parser:"('{' @@* '}')?"`
+}
+
+// A heading stands between a type's name and its body.
+type heading struct {
+	Note  *note      `parser:"  @@"`
+	Tuple *tupleDecl `parser:"| @@"`
 }
 
 type member struct {

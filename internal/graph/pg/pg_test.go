@@ -127,3 +127,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAConstraintMayStandBeforeTheBody(t *testing.T) {
+	s, err := Parse(`node A @description("x") @key(a) { a: I32 } edge E: A -> A @card(0..1) @unique(dst) @note`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := describe(s), "0 node A a:I32 key[a]\n1 edge E A>A card{0 1} key[] unique[dst]\n"; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}

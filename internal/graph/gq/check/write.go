@@ -119,6 +119,11 @@ func (c *checker) assign(w *Write, fields []*syntax.Field) error {
 		if err != nil {
 			return err
 		}
+		// An edge may have a property of an endpoint's name, which is meant
+		// wherever the endpoint cannot be.
+		if own := w.Type.Property(f.Name.Value); own != nil && (w.Verb == Update || w.sets(p)) {
+			p = own
+		}
 		a := Assignment{Property: p, label: w.Type.Name + "." + f.Name.Value}
 		if a.Value, err = c.value(nil, f.Value); err != nil {
 			return err
