@@ -39,11 +39,16 @@ func New(version string) *Service {
 	return &Service{version: version, graphs: map[string]*graph{}}
 }
 
-// Add opens a graph, and must not be called once the service is serving. After
-// an error the graph is listed as blocked, and answers 503.
+// AddBlocked adds a graph that is listed as blocked, and answers 503. It must not
+// be called once the service is serving.
+func (s *Service) AddBlocked(id string) {
+	at, _ := slices.BinarySearch(s.ids, id)
+	s.ids = slices.Insert(s.ids, at, id)
+}
+
+// Add opens a graph, which after an error is as [Service.AddBlocked] leaves it.
 func (s *Service) Add(ctx context.Context, def Definition) error {
-	at, _ := slices.BinarySearch(s.ids, def.ID)
-	s.ids = slices.Insert(s.ids, at, def.ID)
+	s.AddBlocked(def.ID)
 	g, err := open(ctx, def)
 	if err == nil {
 		s.graphs[def.ID] = g

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"log/slog"
 	"net"
 	"os"
 
@@ -94,7 +95,9 @@ func serve(ctx context.Context, configPath string, opts api.Options, prepare fun
 	}
 	defer func() { err = errors.Join(err, service.Close(), lock.Close()) }()
 	for _, def := range cfg.graphs {
-		if err := service.Add(ctx, def); err != nil {
+		if !loads(ctx, cfg.graphPolicies[def.ID]) {
+			service.AddBlocked(def.ID) // the server has logged why
+		} else if err := service.Add(ctx, def); err != nil {
 			logger.Error("graph unavailable", "graph", def.ID, "error", err)
 		}
 	}
@@ -105,4 +108,11 @@ func serve(ctx context.Context, configPath string, opts api.Options, prepare fun
 		}
 	}
 	return server.Run(ctx)
+}
+
+// loads reports whether a graph's policy is sound. A server only closes a resource
+// whose policy is not, but refuses the same files as its own.
+func loads(ctx context.Context, policy api.PolicyFiles) bool {
+	trial, err := api.NewServer(gen.NewService(graph.New("")), api.Options{Stdio: true, Policy: policy, Logger: slog.New(slog.DiscardHandler)})
+	return err == nil && trial.Shutdown(ctx) == nil
 }

@@ -275,3 +275,33 @@ func TestDemo(t *testing.T) {
 	contains(t, p.send(agent, "/graphs/space/snapshot", ""), "200 ", head)
 	contains(t, p.send(agent, "/graphs/space/branches", ""), `["juno","main"]`)
 }
+
+func TestAGraphWhosePolicyDoesNotLoadIsBlocked(t *testing.T) {
+	t.Parallel()
+	dir := write(t, t.TempDir(), map[string]string{
+		"c.yaml": `
+policy: admin.cedar
+graphs:
+  action: {schema: n.pg, policy: action.cedar}
+  data: {schema: n.pg, policy: admin.cedar, policy_data: missing.yaml}
+  sound: {schema: n.pg, policy: admin.cedar}
+  syntax: {schema: n.pg, policy: syntax.cedar}`,
+		"n.pg":         "node Note { text: String @key }",
+		"admin.cedar":  `permit (principal == Lockstep::Actor::"admin", action, resource);`,
+		"action.cedar": `permit (principal, action in [Lockstep::Action::"read", Lockstep::Action::"raed"], resource);`,
+		"syntax.cedar": "permit (principal, action, resource)",
+	})
+	cmd := command(t, dir, "--config", "c.yaml")
+	cmd.Env = append(cmd.Env, `LOCKSTEP_BEARER_TOKENS_JSON={"admin":"first","reader":"second"}`)
+	p := start(t, cmd)
+	listed := p.send("first", "/graphs", "")
+	contains(t, listed, `"sound","state":"ready"`)
+	for _, id := range []string{"action", "data", "syntax"} {
+		contains(t, listed, `"`+id+`","state":"blocked"`)
+		contains(t, p.send("first", "/graphs/"+id+"/schema", ""), "403 ")
+		contains(t, p.send("first", "/graphs/"+id+"/access", ""), "503 ", "graph_unavailable")
+		if got, want := p.send("second", "/graphs/"+id+"/access", ""), p.send("second", "/graphs/unknown/access", ""); got != want {
+			t.Errorf("%s answers a stranger %s, want %s", id, got, want)
+		}
+	}
+}
