@@ -387,11 +387,12 @@ paths:
         With `from`, a missing branch is created first. A tool call holds at most 64 KiB: split a
         larger load, or send it to the route `POST /graphs/{graph_id}/load/ndjson`.
       x-max-body-bytes: 33554432
-      x-mcp: {tool: load}
+      x-mcp: {tool: load, hide: [Lockstep-If-Graph-Commit]}
       x-policy:
         action: change
         resource: {Graph: $request.path.graph_id}
         context: {branch: "$request.body#/branch"}
+      parameters: [{$ref: "#/components/parameters/NoGraphCommit"}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/LoadInput"}}}
@@ -426,6 +427,7 @@ paths:
           in: query
           description: The branch to create `branch` from if it is missing. Ignored when it exists.
           schema: {type: string, minLength: 1}
+        - $ref: "#/components/parameters/NoGraphCommit"
       requestBody:
         required: true
         content: {application/x-ndjson: {schema: {type: string, format: binary}}}
@@ -485,8 +487,9 @@ paths:
       description: >-
         Creates a branch at the head of another, or at a published commit. It copies no data and writes no
         commit. A name that is taken is a conflict, as is `a` beside `a/b`.
-      x-mcp: {tool: branches_create, destructive: false}
+      x-mcp: {tool: branches_create, destructive: false, hide: [Lockstep-If-Graph-Commit]}
       x-policy: {resource: {Graph: $request.path.graph_id}, then: handler}
+      parameters: [{$ref: "#/components/parameters/NoGraphCommit"}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/BranchInput"}}}
@@ -507,7 +510,7 @@ paths:
       description: >-
         Deletes a branch, merged or not. Its published commits stay readable by id; its held commits and
         change cursors expire. `main` cannot be deleted.
-      x-mcp: {tool: branches_delete, arguments: {branch_name: name}}
+      x-mcp: {tool: branches_delete, arguments: {branch_name: name}, hide: [Lockstep-If-Graph-Commit]}
       x-policy:
         action: branch_delete
         resource: {Graph: $request.path.graph_id}
@@ -518,6 +521,7 @@ paths:
           required: true
           description: The branch to delete.
           schema: {type: string}
+        - $ref: "#/components/parameters/NoGraphCommit"
       responses:
         "200":
           description: The branch is gone.
@@ -535,8 +539,9 @@ paths:
         Merges `source` into `target` as one commit, and keeps `source`. Entities compare whole, so two
         different changes to one entity conflict. A conflict writes nothing and lists every cause in
         `merge_conflicts`: make the entity the same on both branches, then merge again.
-      x-mcp: {tool: branches_merge, hide: [dry_run, as_commit]}
+      x-mcp: {tool: branches_merge, hide: [dry_run, as_commit, Lockstep-If-Graph-Commit]}
       x-policy: {resource: {Graph: $request.path.graph_id}, then: handler}
+      parameters: [{$ref: "#/components/parameters/NoGraphCommit"}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/MergeInput"}}}
@@ -648,8 +653,9 @@ paths:
       description: >-
         Discards a proposal, or an unattached snapshot with everything built on it. A published commit
         cannot be dropped.
-      x-mcp: {tool: commits_drop}
+      x-mcp: {tool: commits_drop, hide: [Lockstep-If-Graph-Commit]}
       x-policy: {resource: {Graph: $request.path.graph_id}, then: handler}
+      parameters: [{$ref: "#/components/parameters/NoGraphCommit"}]
       responses:
         "204": {description: The commit is gone.}
         "409": {$ref: "#/components/responses/Conflict"}
@@ -694,8 +700,9 @@ paths:
       description: >-
         Moves a branch's head to a commit that was written for it `as commit`. If the branch has moved
         since, the answer is 412 and the proposal must be written again. Publishing twice is harmless.
-      x-mcp: {tool: commits_publish, idempotent: true}
+      x-mcp: {tool: commits_publish, idempotent: true, hide: [Lockstep-If-Graph-Commit]}
       x-policy: {resource: {Graph: $request.path.graph_id}, then: handler}
+      parameters: [{$ref: "#/components/parameters/NoGraphCommit"}]
       responses:
         "200":
           description: The commit, now published.
@@ -942,6 +949,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Branch"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/NoGraphCommit"
       requestBody:
         description: The bytes. An empty body is an empty Blob, which is not null.
         required: true
@@ -958,7 +966,7 @@ paths:
       tags: [blobs]
       summary: Clear a Blob
       description: Sets a nullable Blob property to null, as one commit. If it is null already, `commit` is null.
-      x-mcp: {tool: blobs_clear, arguments: {If-Match: if_match}}
+      x-mcp: {tool: blobs_clear, arguments: {If-Match: if_match}, hide: [Lockstep-If-Graph-Commit]}
       x-policy:
         action: change
         resource: {Graph: $request.path.graph_id}
@@ -966,6 +974,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Branch"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/NoGraphCommit"
       responses:
         "200":
           description: The cell is null.
@@ -1062,8 +1071,8 @@ components:
       name: Lockstep-If-Graph-Commit
       in: header
       description: >-
-        Always refused, so that a condition is never ignored. It belongs on the route that ends in
-        `/if-graph-commit`.
+        Always refused, so that a condition is never ignored. Only the routes that end in
+        `/if-graph-commit` take one.
       schema: {type: string}
     IfMatch:
       name: If-Match

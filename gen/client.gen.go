@@ -380,23 +380,23 @@ type LoadResponse struct {
 }
 
 // Load sends POST /graphs/{graph_id}/load.
-func (c *Client) Load(ctx context.Context, graphId string, body LoadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "load", Path: map[string]any{"graph_id": graphId}, Media: 0, ContentType: "application/json", Body: &body}, reqEditors)
+func (c *Client) Load(ctx context.Context, graphId string, params *LoadParams, body LoadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "load", Path: map[string]any{"graph_id": graphId}, Params: params, Media: 0, ContentType: "application/json", Body: &body}, reqEditors)
 }
 
 // LoadWithResponse is Load with the response decoded.
-func (c *ClientWithResponses) LoadWithResponse(ctx context.Context, graphId string, body LoadJSONRequestBody, reqEditors ...RequestEditorFn) (*LoadResponse, error) {
-	return api.Receive[LoadResponse](c.Load(ctx, graphId, body, reqEditors...))
+func (c *ClientWithResponses) LoadWithResponse(ctx context.Context, graphId string, params *LoadParams, body LoadJSONRequestBody, reqEditors ...RequestEditorFn) (*LoadResponse, error) {
+	return api.Receive[LoadResponse](c.Load(ctx, graphId, params, body, reqEditors...))
 }
 
 // LoadWithBody sends POST /graphs/{graph_id}/load with any body.
-func (c *Client) LoadWithBody(ctx context.Context, graphId string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "load", Path: map[string]any{"graph_id": graphId}, ContentType: contentType, Body: body}, reqEditors)
+func (c *Client) LoadWithBody(ctx context.Context, graphId string, params *LoadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "load", Path: map[string]any{"graph_id": graphId}, Params: params, ContentType: contentType, Body: body}, reqEditors)
 }
 
 // LoadWithBodyWithResponse is LoadWithBody with the response decoded.
-func (c *ClientWithResponses) LoadWithBodyWithResponse(ctx context.Context, graphId string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*LoadResponse, error) {
-	return api.Receive[LoadResponse](c.LoadWithBody(ctx, graphId, contentType, body, reqEditors...))
+func (c *ClientWithResponses) LoadWithBodyWithResponse(ctx context.Context, graphId string, params *LoadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*LoadResponse, error) {
+	return api.Receive[LoadResponse](c.LoadWithBody(ctx, graphId, params, contentType, body, reqEditors...))
 }
 
 // LoadNdjsonResponse is a response of LoadNdjson. The fields for its status are set.
@@ -473,23 +473,23 @@ type CreateBranchResponse struct {
 }
 
 // CreateBranch sends POST /graphs/{graph_id}/branches.
-func (c *Client) CreateBranch(ctx context.Context, graphId string, body CreateBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "createBranch", Path: map[string]any{"graph_id": graphId}, Media: 0, ContentType: "application/json", Body: &body}, reqEditors)
+func (c *Client) CreateBranch(ctx context.Context, graphId string, params *CreateBranchParams, body CreateBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "createBranch", Path: map[string]any{"graph_id": graphId}, Params: params, Media: 0, ContentType: "application/json", Body: &body}, reqEditors)
 }
 
 // CreateBranchWithResponse is CreateBranch with the response decoded.
-func (c *ClientWithResponses) CreateBranchWithResponse(ctx context.Context, graphId string, body CreateBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateBranchResponse, error) {
-	return api.Receive[CreateBranchResponse](c.CreateBranch(ctx, graphId, body, reqEditors...))
+func (c *ClientWithResponses) CreateBranchWithResponse(ctx context.Context, graphId string, params *CreateBranchParams, body CreateBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateBranchResponse, error) {
+	return api.Receive[CreateBranchResponse](c.CreateBranch(ctx, graphId, params, body, reqEditors...))
 }
 
 // CreateBranchWithBody sends POST /graphs/{graph_id}/branches with any body.
-func (c *Client) CreateBranchWithBody(ctx context.Context, graphId string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "createBranch", Path: map[string]any{"graph_id": graphId}, ContentType: contentType, Body: body}, reqEditors)
+func (c *Client) CreateBranchWithBody(ctx context.Context, graphId string, params *CreateBranchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "createBranch", Path: map[string]any{"graph_id": graphId}, Params: params, ContentType: contentType, Body: body}, reqEditors)
 }
 
 // CreateBranchWithBodyWithResponse is CreateBranchWithBody with the response decoded.
-func (c *ClientWithResponses) CreateBranchWithBodyWithResponse(ctx context.Context, graphId string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateBranchResponse, error) {
-	return api.Receive[CreateBranchResponse](c.CreateBranchWithBody(ctx, graphId, contentType, body, reqEditors...))
+func (c *ClientWithResponses) CreateBranchWithBodyWithResponse(ctx context.Context, graphId string, params *CreateBranchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateBranchResponse, error) {
+	return api.Receive[CreateBranchResponse](c.CreateBranchWithBody(ctx, graphId, params, contentType, body, reqEditors...))
 }
 
 // DeleteBranchResponse is a response of DeleteBranch. The fields for its status are set.
@@ -501,13 +501,13 @@ type DeleteBranchResponse struct {
 }
 
 // DeleteBranch sends DELETE /graphs/{graph_id}/branches/{branch_name}.
-func (c *Client) DeleteBranch(ctx context.Context, graphId string, branchName string, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "deleteBranch", Path: map[string]any{"graph_id": graphId, "branch_name": branchName}}, reqEditors)
+func (c *Client) DeleteBranch(ctx context.Context, graphId string, branchName string, params *DeleteBranchParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "deleteBranch", Path: map[string]any{"graph_id": graphId, "branch_name": branchName}, Params: params}, reqEditors)
 }
 
 // DeleteBranchWithResponse is DeleteBranch with the response decoded.
-func (c *ClientWithResponses) DeleteBranchWithResponse(ctx context.Context, graphId string, branchName string, reqEditors ...RequestEditorFn) (*DeleteBranchResponse, error) {
-	return api.Receive[DeleteBranchResponse](c.DeleteBranch(ctx, graphId, branchName, reqEditors...))
+func (c *ClientWithResponses) DeleteBranchWithResponse(ctx context.Context, graphId string, branchName string, params *DeleteBranchParams, reqEditors ...RequestEditorFn) (*DeleteBranchResponse, error) {
+	return api.Receive[DeleteBranchResponse](c.DeleteBranch(ctx, graphId, branchName, params, reqEditors...))
 }
 
 // MergeBranchResponse is a response of MergeBranch. The fields for its status are set.
@@ -520,23 +520,23 @@ type MergeBranchResponse struct {
 }
 
 // MergeBranch sends POST /graphs/{graph_id}/branches/merge.
-func (c *Client) MergeBranch(ctx context.Context, graphId string, body MergeBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "mergeBranch", Path: map[string]any{"graph_id": graphId}, Media: 0, ContentType: "application/json", Body: &body}, reqEditors)
+func (c *Client) MergeBranch(ctx context.Context, graphId string, params *MergeBranchParams, body MergeBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "mergeBranch", Path: map[string]any{"graph_id": graphId}, Params: params, Media: 0, ContentType: "application/json", Body: &body}, reqEditors)
 }
 
 // MergeBranchWithResponse is MergeBranch with the response decoded.
-func (c *ClientWithResponses) MergeBranchWithResponse(ctx context.Context, graphId string, body MergeBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*MergeBranchResponse, error) {
-	return api.Receive[MergeBranchResponse](c.MergeBranch(ctx, graphId, body, reqEditors...))
+func (c *ClientWithResponses) MergeBranchWithResponse(ctx context.Context, graphId string, params *MergeBranchParams, body MergeBranchJSONRequestBody, reqEditors ...RequestEditorFn) (*MergeBranchResponse, error) {
+	return api.Receive[MergeBranchResponse](c.MergeBranch(ctx, graphId, params, body, reqEditors...))
 }
 
 // MergeBranchWithBody sends POST /graphs/{graph_id}/branches/merge with any body.
-func (c *Client) MergeBranchWithBody(ctx context.Context, graphId string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "mergeBranch", Path: map[string]any{"graph_id": graphId}, ContentType: contentType, Body: body}, reqEditors)
+func (c *Client) MergeBranchWithBody(ctx context.Context, graphId string, params *MergeBranchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "mergeBranch", Path: map[string]any{"graph_id": graphId}, Params: params, ContentType: contentType, Body: body}, reqEditors)
 }
 
 // MergeBranchWithBodyWithResponse is MergeBranchWithBody with the response decoded.
-func (c *ClientWithResponses) MergeBranchWithBodyWithResponse(ctx context.Context, graphId string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MergeBranchResponse, error) {
-	return api.Receive[MergeBranchResponse](c.MergeBranchWithBody(ctx, graphId, contentType, body, reqEditors...))
+func (c *ClientWithResponses) MergeBranchWithBodyWithResponse(ctx context.Context, graphId string, params *MergeBranchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MergeBranchResponse, error) {
+	return api.Receive[MergeBranchResponse](c.MergeBranchWithBody(ctx, graphId, params, contentType, body, reqEditors...))
 }
 
 // DiffBranchResponse is a response of DiffBranch. The fields for its status are set.
@@ -620,13 +620,13 @@ type DropCommitResponse struct {
 }
 
 // DropCommit sends DELETE /graphs/{graph_id}/commits/{commit_id}.
-func (c *Client) DropCommit(ctx context.Context, graphId string, commitId string, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "dropCommit", Path: map[string]any{"graph_id": graphId, "commit_id": commitId}}, reqEditors)
+func (c *Client) DropCommit(ctx context.Context, graphId string, commitId string, params *DropCommitParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "dropCommit", Path: map[string]any{"graph_id": graphId, "commit_id": commitId}, Params: params}, reqEditors)
 }
 
 // DropCommitWithResponse is DropCommit with the response decoded.
-func (c *ClientWithResponses) DropCommitWithResponse(ctx context.Context, graphId string, commitId string, reqEditors ...RequestEditorFn) (*DropCommitResponse, error) {
-	return api.Receive[DropCommitResponse](c.DropCommit(ctx, graphId, commitId, reqEditors...))
+func (c *ClientWithResponses) DropCommitWithResponse(ctx context.Context, graphId string, commitId string, params *DropCommitParams, reqEditors ...RequestEditorFn) (*DropCommitResponse, error) {
+	return api.Receive[DropCommitResponse](c.DropCommit(ctx, graphId, commitId, params, reqEditors...))
 }
 
 // GetCommitChangesResponse is a response of GetCommitChanges. The fields for its status are set.
@@ -659,13 +659,13 @@ type PublishCommitResponse struct {
 }
 
 // PublishCommit sends POST /graphs/{graph_id}/commits/{commit_id}/publish.
-func (c *Client) PublishCommit(ctx context.Context, graphId string, commitId string, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	return c.send(ctx, api.RouteCall{Operation: "publishCommit", Path: map[string]any{"graph_id": graphId, "commit_id": commitId}}, reqEditors)
+func (c *Client) PublishCommit(ctx context.Context, graphId string, commitId string, params *PublishCommitParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	return c.send(ctx, api.RouteCall{Operation: "publishCommit", Path: map[string]any{"graph_id": graphId, "commit_id": commitId}, Params: params}, reqEditors)
 }
 
 // PublishCommitWithResponse is PublishCommit with the response decoded.
-func (c *ClientWithResponses) PublishCommitWithResponse(ctx context.Context, graphId string, commitId string, reqEditors ...RequestEditorFn) (*PublishCommitResponse, error) {
-	return api.Receive[PublishCommitResponse](c.PublishCommit(ctx, graphId, commitId, reqEditors...))
+func (c *ClientWithResponses) PublishCommitWithResponse(ctx context.Context, graphId string, commitId string, params *PublishCommitParams, reqEditors ...RequestEditorFn) (*PublishCommitResponse, error) {
+	return api.Receive[PublishCommitResponse](c.PublishCommit(ctx, graphId, commitId, params, reqEditors...))
 }
 
 // DiffResponse is a response of Diff. The fields for its status are set.

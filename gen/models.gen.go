@@ -866,7 +866,7 @@ type QueryJSONRequestBody = QueryInput
 
 // MutateParams holds the query, header and cookie parameters of Mutate.
 type MutateParams struct {
-	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. It belongs on the route that ends in `/if-graph-commit`.
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
 	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"1"`
 }
 
@@ -884,7 +884,7 @@ type MutateIfJSONRequestBody = MutateInput
 
 // InvokeQueryParams holds the query, header and cookie parameters of InvokeQuery.
 type InvokeQueryParams struct {
-	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. It belongs on the route that ends in `/if-graph-commit`.
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
 	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"2"`
 }
 
@@ -900,6 +900,12 @@ type InvokeQueryIfParams struct {
 // InvokeQueryIfJSONRequestBody is the application/json body of InvokeQueryIf.
 type InvokeQueryIfJSONRequestBody = InvokeInput
 
+// LoadParams holds the query, header and cookie parameters of Load.
+type LoadParams struct {
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"1"`
+}
+
 // LoadJSONRequestBody is the application/json body of Load.
 type LoadJSONRequestBody = LoadInput
 
@@ -912,6 +918,9 @@ type LoadNdjsonParams struct {
 
 	// From The branch to create `branch` from if it is missing. Ignored when it exists.
 	From *string `json:"from,omitempty" param:"3"`
+
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"4"`
 }
 
 // ExportJSONRequestBody is the application/json body of Export.
@@ -923,8 +932,26 @@ type ListBranchesParams struct {
 	Detailed *bool `json:"detailed,omitempty" param:"1"`
 }
 
+// CreateBranchParams holds the query, header and cookie parameters of CreateBranch.
+type CreateBranchParams struct {
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"1"`
+}
+
 // CreateBranchJSONRequestBody is the application/json body of CreateBranch.
 type CreateBranchJSONRequestBody = BranchInput
+
+// DeleteBranchParams holds the query, header and cookie parameters of DeleteBranch.
+type DeleteBranchParams struct {
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"2"`
+}
+
+// MergeBranchParams holds the query, header and cookie parameters of MergeBranch.
+type MergeBranchParams struct {
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"1"`
+}
 
 // MergeBranchJSONRequestBody is the application/json body of MergeBranch.
 type MergeBranchJSONRequestBody = MergeInput
@@ -975,6 +1002,12 @@ type ListCommitsParams struct {
 	PageToken *string `json:"page_token,omitempty" param:"4"`
 }
 
+// DropCommitParams holds the query, header and cookie parameters of DropCommit.
+type DropCommitParams struct {
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"2"`
+}
+
 // GetCommitChangesParams holds the query, header and cookie parameters of GetCommitChanges.
 type GetCommitChangesParams struct {
 	// Kind Keep only changes to these kinds of entity.
@@ -991,6 +1024,12 @@ type GetCommitChangesParams struct {
 
 	// Limit The most changes in a page.
 	Limit *int `json:"limit,omitempty" param:"6"`
+}
+
+// PublishCommitParams holds the query, header and cookie parameters of PublishCommit.
+type PublishCommitParams struct {
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"2"`
 }
 
 // DiffParams holds the query, header and cookie parameters of Diff.
@@ -1126,6 +1165,9 @@ type PutBlobParams struct {
 
 	// IfMatch Go ahead only if the Blob has one of these comma-separated ETags, each with its double quotes, or for `*` if it is not null. Otherwise the answer is 412.
 	IfMatch *string `json:"If-Match,omitempty" param:"6"`
+
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"7"`
 }
 
 // ClearBlobParams holds the query, header and cookie parameters of ClearBlob.
@@ -1147,4 +1189,7 @@ type ClearBlobParams struct {
 
 	// IfMatch Go ahead only if the Blob has one of these comma-separated ETags, each with its double quotes, or for `*` if it is not null. Otherwise the answer is 412.
 	IfMatch *string `json:"If-Match,omitempty" param:"6"`
+
+	// LockstepIfGraphCommit Always refused, so that a condition is never ignored. Only the routes that end in `/if-graph-commit` take one.
+	LockstepIfGraphCommit *string `json:"Lockstep-If-Graph-Commit,omitempty" param:"7"`
 }

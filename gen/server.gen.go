@@ -709,6 +709,7 @@ func (r InvokeQueryIf5XXJSONResponse) VisitInvokeQueryIfResponse(w http.Response
 // LoadRequestObject is the input of Load.
 type LoadRequestObject struct {
 	GraphId string               `param:"0"`
+	Params  LoadParams           `param:"*"`
 	Body    *LoadJSONRequestBody `body:"0"`
 }
 
@@ -865,6 +866,7 @@ func (r ListBranches5XXJSONResponse) VisitListBranchesResponse(w http.ResponseWr
 // CreateBranchRequestObject is the input of CreateBranch.
 type CreateBranchRequestObject struct {
 	GraphId string                       `param:"0"`
+	Params  CreateBranchParams           `param:"*"`
 	Body    *CreateBranchJSONRequestBody `body:"0"`
 }
 
@@ -905,8 +907,9 @@ func (r CreateBranch5XXJSONResponse) VisitCreateBranchResponse(w http.ResponseWr
 
 // DeleteBranchRequestObject is the input of DeleteBranch.
 type DeleteBranchRequestObject struct {
-	GraphId    string `param:"0"`
-	BranchName string `param:"1"`
+	GraphId    string             `param:"0"`
+	BranchName string             `param:"1"`
+	Params     DeleteBranchParams `param:"*"`
 }
 
 // DeleteBranchResponseObject is one of the responses of DeleteBranch.
@@ -941,6 +944,7 @@ func (r DeleteBranch5XXJSONResponse) VisitDeleteBranchResponse(w http.ResponseWr
 // MergeBranchRequestObject is the input of MergeBranch.
 type MergeBranchRequestObject struct {
 	GraphId string                      `param:"0"`
+	Params  MergeBranchParams           `param:"*"`
 	Body    *MergeBranchJSONRequestBody `body:"0"`
 }
 
@@ -1121,8 +1125,9 @@ func (r GetCommit5XXJSONResponse) VisitGetCommitResponse(w http.ResponseWriter) 
 
 // DropCommitRequestObject is the input of DropCommit.
 type DropCommitRequestObject struct {
-	GraphId  string `param:"0"`
-	CommitId string `param:"1"`
+	GraphId  string           `param:"0"`
+	CommitId string           `param:"1"`
+	Params   DropCommitParams `param:"*"`
 }
 
 // DropCommitResponseObject is one of the responses of DropCommit.
@@ -1204,8 +1209,9 @@ func (r GetCommitChanges5XXJSONResponse) VisitGetCommitChangesResponse(w http.Re
 
 // PublishCommitRequestObject is the input of PublishCommit.
 type PublishCommitRequestObject struct {
-	GraphId  string `param:"0"`
-	CommitId string `param:"1"`
+	GraphId  string              `param:"0"`
+	CommitId string              `param:"1"`
+	Params   PublishCommitParams `param:"*"`
 }
 
 // PublishCommitResponseObject is one of the responses of PublishCommit.

@@ -106,6 +106,9 @@ func (s *Service) GetBlob(ctx context.Context, req gen.GetBlobRequestObject) (ge
 
 // PutBlob stores the request's body in a cell.
 func (s *Service) PutBlob(ctx context.Context, req gen.PutBlobRequestObject) (gen.PutBlobResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	p := req.Params
 	ifMatch, err := entityTags("If-Match", p.IfMatch)
 	if err != nil {
@@ -129,6 +132,9 @@ func (s *Service) PutBlob(ctx context.Context, req gen.PutBlobRequestObject) (ge
 
 // ClearBlob makes a cell null.
 func (s *Service) ClearBlob(ctx context.Context, req gen.ClearBlobRequestObject) (gen.ClearBlobResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	p := req.Params
 	ifMatch, err := entityTags("If-Match", p.IfMatch)
 	if err != nil {

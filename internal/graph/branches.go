@@ -36,6 +36,9 @@ func (s *Service) ListBranches(ctx context.Context, req gen.ListBranchesRequestO
 
 // CreateBranch starts a branch at a head or at a published commit.
 func (s *Service) CreateBranch(ctx context.Context, req gen.CreateBranchRequestObject) (gen.CreateBranchResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	g, err := s.graph(req.GraphId)
 	if err != nil {
 		return nil, err
@@ -69,6 +72,9 @@ func (g *graph) createBranch(ctx context.Context, in gen.BranchInput) (store.Bra
 
 // DeleteBranch removes a branch and keeps its published commits.
 func (s *Service) DeleteBranch(ctx context.Context, req gen.DeleteBranchRequestObject) (gen.DeleteBranchResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	g, err := s.graph(req.GraphId)
 	if err != nil {
 		return nil, err
@@ -81,6 +87,9 @@ func (s *Service) DeleteBranch(ctx context.Context, req gen.DeleteBranchRequestO
 
 // MergeBranch merges, proposes a merge, or tries one.
 func (s *Service) MergeBranch(ctx context.Context, req gen.MergeBranchRequestObject) (gen.MergeBranchResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	g, err := s.graph(req.GraphId)
 	if err != nil {
 		return nil, err

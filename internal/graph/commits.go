@@ -59,6 +59,9 @@ func (s *Service) readableCommit(ctx context.Context, graphID, commitID string) 
 
 // PublishCommit moves a branch to a proposal.
 func (s *Service) PublishCommit(ctx context.Context, req gen.PublishCommitRequestObject) (gen.PublishCommitResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	g, err := s.graph(req.GraphId)
 	if err != nil {
 		return nil, err
@@ -76,6 +79,9 @@ func (g *graph) publish(ctx context.Context, commitID string) (store.Commit, err
 
 // DropCommit discards a held commit.
 func (s *Service) DropCommit(ctx context.Context, req gen.DropCommitRequestObject) (gen.DropCommitResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	g, err := s.graph(req.GraphId)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,9 @@ import (
 
 // Load loads the NDJSON in a JSON body.
 func (s *Service) Load(ctx context.Context, req gen.LoadRequestObject) (gen.LoadResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	in := req.Body
 	loaded, err := s.load(ctx, req.GraphId, gen.LoadNdjsonParams{Mode: in.Mode, Branch: in.Branch, From: in.From}, []byte(in.Data))
 	return gen.Load200JSONResponse(loaded), err
@@ -20,6 +23,9 @@ func (s *Service) Load(ctx context.Context, req gen.LoadRequestObject) (gen.Load
 
 // LoadNdjson loads a body of NDJSON.
 func (s *Service) LoadNdjson(ctx context.Context, req gen.LoadNdjsonRequestObject) (gen.LoadNdjsonResponseObject, error) {
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
+	}
 	data, err := io.ReadAll(req.Body)
 	if err != nil {
 		return nil, err

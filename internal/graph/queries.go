@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"strings"
 
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/gen"
@@ -25,7 +24,7 @@ type picker func() (*gq.Query, error)
 var (
 	errIsWrite     = api.Errorf(api.BadRequest, "this writes, so send it to mutate")
 	errIsRead      = api.Errorf(api.BadRequest, "this only reads, so send it to query")
-	errIgnoredHead = api.Errorf(api.BadRequest, "this route takes no Lockstep-If-Graph-Commit; add /if-graph-commit to the path")
+	errIgnoredHead = api.Errorf(api.BadRequest, "this route takes no Lockstep-If-Graph-Commit; only a mutation sent to a path that ends in /if-graph-commit does")
 )
 
 // Query runs a read, or a statement that writes nothing.
@@ -106,7 +105,7 @@ func readOf(name string, result *gq.Result, in request, state *store.Snapshot) g
 
 func (g *graph) write(ctx context.Context, in request, pick picker) (gen.Change, error) {
 	opts := writeTo(ctx, orMain(in.branch))
-	opts.IfHead = strings.ToUpper(orZero(in.ifHead)) // a ULID's letters have no case
+	opts.IfHead = orZero(in.ifHead)
 	query, call, invalid := bind(pick, in, true)
 	if invalid == nil {
 		opts.Hold = query.Hold

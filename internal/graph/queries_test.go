@@ -249,3 +249,31 @@ func TestLoadCSV(t *testing.T) {
 	}
 	c.post("/query", args{"query": fmt.Sprintf("explain "+statement, uri), "branch": "nope"}).refused(404, "not_found", "nope")
 }
+
+func TestNoWriteIgnoresACommitCondition(t *testing.T) {
+	t.Parallel()
+	c := loaded(t).as("admin")
+	c.branch("plan")
+	c.resize("plan", "alp", 1)
+	proposal, head := c.propose("main", "col"), c.head("main")
+	const (
+		hut  = `{"type":"Hut","data":{"slug":"elm","grade":"basic","notes":"","pos":[0,0]}}`
+		cell = "/blob?entity=node&type=Hut&id=alp&property=map"
+	)
+	stale := c.with(ifCommit, unknownID)
+	for _, r := range []reply{
+		stale.post("/load", args{"mode": "merge", "data": hut}),
+		stale.send("POST", "/graphs/huts/load/ndjson?mode=merge", "application/x-ndjson", hut),
+		stale.post("/branches", args{"name": "other"}),
+		stale.post("/branches/merge", args{"source": "plan"}),
+		stale.delete("/branches/plan"),
+		stale.post("/commits/"+proposal+"/publish", nil),
+		stale.delete("/commits/" + proposal),
+		stale.send("PUT", "/graphs/huts"+cell, "application/octet-stream", "x"),
+		stale.delete(cell),
+	} {
+		r.refused(400, "bad_request", ifCommit)
+	}
+	c.get("/branches").is(200, `{"branches":["main","plan"]}`)
+	c.get("/commits?listing=unpublished").is(200, `{"head_commit_id":%q,"commits":[{"graph_commit_id":%q}]}`, head, proposal)
+}
