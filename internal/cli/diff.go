@@ -12,7 +12,6 @@ import (
 	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/compile"
 	"github.com/lockstep/lockstep/internal/diag"
-	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/program"
 )
 
@@ -29,22 +28,27 @@ change can break an agent or a client that checks schemas, and 0 otherwise.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var versions [2]compat.Version
-			var failures []error
+			var failure error
 			for i, path := range args {
-				result, err := compile.File(path, document.Options{Overlays: spec.overlays}, compile.Options{SkipFiles: true})
-				if err != nil {
-					failures = append(failures, reported(cmd, err))
+				result, err := spec.compileFile(cmd.Context(), path, compile.Options{SkipFiles: true})
+				if err = reported(cmd, err); errors.Is(err, program.ErrReported) {
+					failure = err // the other document's errors are wanted too
 					continue
+				} else if err != nil {
+					return err
 				}
 				if versions[i].Enabled, err = spec.enabled(result.Surface); err != nil {
 					return fmt.Errorf("%s: %w", path, err)
 				}
 				versions[i].Result = result
 			}
-			if failures != nil {
-				return errors.Join(failures...)
+			if failure != nil {
+				return failure
 			}
-			changes := compat.Compare(versions[0], versions[1])
+			changes, err := program.Interruptible(cmd.Context(), func() ([]compat.Change, error) { return compat.Compare(versions[0], versions[1]), nil })
+			if err != nil {
+				return err
+			}
 			if err := printChanges(cmd, changes, asJSON); err != nil {
 				return err
 			}

@@ -48,7 +48,7 @@ generation succeeds. With --groups, the other groups get no Go code and no tools
 				return err
 			}
 			if !check {
-				return generated.Write(out)
+				return program.Whole(cmd.Context(), func() error { return generated.Write(out) })
 			}
 			stale, err := generated.Stale(out)
 			if err != nil || len(stale) == 0 {
@@ -81,7 +81,7 @@ func (f *specFlags) generate(cmd *cobra.Command, compiled *compile.Result, opts 
 		}
 		erase = func() { cmd.PrintErrf("\r%*s\r", width, "") }
 	}
-	generated, err := emit.Generate(compiled, opts)
+	generated, err := program.Interruptible(cmd.Context(), func() (*emit.Package, error) { return emit.Generate(compiled, opts) })
 	if erase(); err != nil {
 		return nil, reported(cmd, err)
 	}

@@ -47,7 +47,7 @@ you write them. DIR must be empty or absent.`,
 			if err != nil {
 				return err
 			}
-			if err := project.Write(compiled.Document, generated); err != nil {
+			if err := program.Whole(cmd.Context(), func() error { return project.Write(compiled.Document, generated) }); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Fill in service.go there, and serve it with:\n\n"+

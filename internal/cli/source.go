@@ -11,7 +11,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/client"
 	"github.com/lockstep/lockstep/internal/compile"
-	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/surface"
 	"github.com/lockstep/lockstep/internal/target"
@@ -111,9 +110,9 @@ func (f *servedFlags) load(cmd *cobra.Command, outputSchemas bool) (*surface.Sur
 		name, _, _ := strings.Cut(header, "=")
 		opts.FixedHeaders = append(opts.FixedHeaders, name)
 	}
-	compiled, err := compile.File(f.path, document.Options{Overlays: f.overlays}, opts)
+	compiled, err := f.compileFile(cmd.Context(), f.path, opts)
 	if err == nil {
-		f.warn(cmd, f.warnings(compiled))
+		f.warn(cmd, compiled.Warnings)
 	} else if compiled, err = f.compile(cmd, compile.Options{}); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -41,19 +42,22 @@ func (f *specFlags) compile(cmd *cobra.Command, opts compile.Options) (*compile.
 	if f.path == "" {
 		return nil, program.Usagef("--spec FILE is required")
 	}
-	result, err := compile.File(f.path, document.Options{Overlays: f.overlays}, opts)
-	if err != nil {
-		return nil, reported(cmd, err)
+	result, err := f.compileFile(cmd.Context(), f.path, opts)
+	if err == nil {
+		f.warn(cmd, result.Warnings)
 	}
-	f.warn(cmd, f.warnings(result))
-	return result, nil
+	return result, reported(cmd, err)
 }
 
-func (f *specFlags) warnings(result *compile.Result) diag.List {
-	if f.thorough || f.allWarnings {
-		return append(result.Document.Findings(), result.Warnings...).Warnings()
-	}
-	return result.Warnings
+// compileFile prints nothing.
+func (f *specFlags) compileFile(ctx context.Context, path string, opts compile.Options) (*compile.Result, error) {
+	return program.Interruptible(ctx, func() (*compile.Result, error) {
+		result, err := compile.File(path, document.Options{Overlays: f.overlays}, opts)
+		if err == nil && (f.thorough || f.allWarnings) {
+			result.Warnings = append(result.Document.Findings(), result.Warnings...).Warnings()
+		}
+		return result, err
+	})
 }
 
 func (f *specFlags) warn(cmd *cobra.Command, warnings diag.List) {

@@ -42,10 +42,44 @@ func Usage(err error) error { return usageError{err} }
 // Usagef returns an error of wrong usage.
 func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+var (
+	interrupts     = []os.Signal{os.Interrupt, syscall.SIGTERM}
+	errInterrupted = errors.New("interrupted")
+)
+
+// Interruptible returns what work does, or an error as soon as ctx ends. It is
+// for work that changes nothing, which is left to end with the process.
+func Interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value, zero T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return zero, errInterrupted
+	}
+}
+
+// Whole runs a short change to its end whatever interrupts arrive, or not at all
+// if ctx has ended.
+func Whole(ctx context.Context, change func() error) error {
+	_, release := signal.NotifyContext(context.WithoutCancel(ctx), interrupts...)
+	defer release()
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	return change()
+}
+
 // Run executes root and returns the exit status. The command's context ends at
 // the first interrupt or SIGTERM; a second one ends the process.
 func Run(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
