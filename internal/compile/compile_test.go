@@ -111,6 +111,23 @@ func TestAddingAnOperationRenamesNoOther(t *testing.T) {
 	}
 }
 
+func TestDescriptionLeadsWithSummary(t *testing.T) {
+	for operation, want := range map[string]string{
+		`{summary: Close an issue, description: Needs push access.}`:           "Close an issue\n\nNeeds push access.",
+		`{summary: Close an issue., description: "close an\nissue, for good"}`: "close an\nissue, for good",
+		`{summary: Get pet, description: Get petrol.}`:                         "Get pet\n\nGet petrol.",
+		`{summary: Close}`:                                          "Close",
+		`{description: Closes.}`:                                    "Closes.",
+		`{summary: A, description: B, x-mcp: {title: C}}`:           "C\n\nB",
+		`{summary: A, description: B, x-mcp: {description: Mine.}}`: "Mine.",
+		`{}`: "POST /a",
+	} {
+		if got := build(t, post(operation), compile.Options{}).Tools[0].Description; got != want {
+			t.Errorf("%s: got %q, want %q", operation, got, want)
+		}
+	}
+}
+
 func TestAnnotations(t *testing.T) {
 	for item, want := range map[string]string{
 		"/a: {get: {}}":                          "read idempotent",

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/suggest"
@@ -192,13 +193,28 @@ func (c *compiler) annotate(t *tool) {
 		t.Destructive, t.OpenWorld = t.Destructive || destructive, t.OpenWorld || openWorld
 	}
 	t.Title = strings.Join(strings.Fields(cmp.Or(t.Title, summary)), " ")
-	t.Description = strings.TrimSpace(cmp.Or(t.Description, description, t.Title, t.entries[0].op.route()))
+	t.Description = strings.TrimSpace(cmp.Or(t.Description, ledBy(t.Title, description), t.entries[0].op.route()))
 	if !slices.ContainsFunc(t.entries, func(e *entry) bool { return !e.op.source.Deprecated }) {
 		t.Description = "Deprecated. " + t.Description
 	}
 	if omitted := omissions(t.successes()); omitted != "" {
 		t.Description += "\n\n" + omitted
 	}
+}
+
+// ledBy returns a description that starts with the title's words, since hosts
+// show a model only the description.
+func ledBy(title, description string) string {
+	spoken := func(text string) string {
+		return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }), " ") + " "
+	}
+	switch {
+	case description == "":
+		return title
+	case title == "" || strings.HasPrefix(spoken(description[:min(len(description), 2*len(title)+16)]), spoken(title)):
+		return description
+	}
+	return title + "\n\n" + description
 }
 
 func prose(n *node, key string) string { return strings.TrimSpace(n.Get(key).Text()) }
