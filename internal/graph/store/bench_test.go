@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,26 +33,72 @@ query resize($s: String, $n: I64) { update Hut set { beds: $n } where slug = $s 
 )
 
 // BenchmarkGraph builds a graph of each size in GRAPH_BENCH_NODES, with three
-// edges a node, and measures it fresh and after GRAPH_BENCH_COMMITS commits.
+// edges a node, and measures them fresh and after GRAPH_BENCH_COMMITS commits.
 // Reads and writes go through GQ, and writes are durable.
 func BenchmarkGraph(b *testing.B) {
-	commits := need(strconv.Atoi(cmp.Or(os.Getenv("GRAPH_BENCH_COMMITS"), "1000")))
+	var graphs []*workload
 	for nodes := range strings.SplitSeq(cmp.Or(os.Getenv("GRAPH_BENCH_NODES"), "10000"), ",") {
-		b.Run("nodes="+nodes, func(b *testing.B) {
-			w := newWorkload(b, need(strconv.Atoi(nodes)))
-			entities, spent := w.fill()
-			size := need(os.Stat(w.path)).Size()
-			b.Run("load", func(b *testing.B) {
-				b.ReportMetric(float64(entities)/spent.Seconds(), "entities/s")
-				b.ReportMetric(float64(size)/float64(entities), "file-B/entity")
-				b.ReportMetric(0, "ns/op")
-			})
-			w.branch("old")
-			w.resize("old", 1)
-			b.Run("commits=0", w.measure)
-			w.age(commits)
-			b.Run(fmt.Sprint("commits=", commits), w.measure)
+		w := newWorkload(b, need(strconv.Atoi(nodes)))
+		entities, spent := w.fill()
+		b.Run("load/nodes="+nodes, func(b *testing.B) {
+			b.ReportMetric(float64(entities)/spent.Seconds(), "entities/s")
+			b.ReportMetric(float64(need(os.Stat(w.path)).Size())/float64(entities), "file-B/entity")
+			b.ReportMetric(0, "ns/op")
 		})
+		w.resize(w.branch("old"), 1)
+		graphs = append(graphs, w)
+	}
+	measure(b, "commits=0", graphs)
+	commits := need(strconv.Atoi(cmp.Or(os.Getenv("GRAPH_BENCH_COMMITS"), "1000")))
+	for _, w := range graphs {
+		w.age(commits)
+	}
+	measure(b, fmt.Sprint("commits=", commits), graphs)
+}
+
+// Writes are few, so that measuring does not age the graph.
+const reads, writes = 5000, 100
+
+var operations = []struct {
+	name    string
+	samples int
+	// prepare, if set, is not timed.
+	prepare, run func(*workload)
+}{
+	{"lookup", reads, nil, func(w *workload) { w.read("one", store.Main, w.anyNode()) }},
+	{"lookup-hot-row", reads, nil, func(w *workload) { w.read("one", store.Main, 0) }},
+	{"lookup-hot-row-on-old-branch", reads, nil, func(w *workload) { w.read("one", "old", 0) }},
+	{"two-hops", reads, nil, func(w *workload) { w.read("hops", store.Main, w.anyNode()) }},
+	{"merge-base", reads, nil, func(w *workload) { need(w.graph.MergeBase(w.b.Context(), "old", store.Main)) }},
+	{"write", writes, nil, func(w *workload) { w.resize(store.Main, w.anyNode()) }},
+	{"create-branch", writes, nil, func(w *workload) { w.branch("") }},
+	{"merge-ten-rows", writes, (*workload).diverge, func(w *workload) { w.merge(w.latest) }},
+}
+
+// measure reports median times. The graphs take turns, so that whatever else
+// the machine is doing weighs on them alike.
+func measure(b *testing.B, phase string, graphs []*workload) {
+	for _, w := range graphs {
+		w.warm()
+	}
+	for _, op := range operations {
+		times := make([][]time.Duration, len(graphs))
+		for range op.samples {
+			for i, w := range graphs {
+				if op.prepare != nil {
+					op.prepare(w)
+				}
+				start := time.Now()
+				op.run(w)
+				times[i] = append(times[i], time.Since(start))
+			}
+		}
+		for i, w := range graphs {
+			slices.Sort(times[i])
+			b.Run(fmt.Sprintf("%s/%s/nodes=%d", op.name, phase, w.nodes), func(b *testing.B) {
+				b.ReportMetric(float64(times[i][op.samples/2]), "ns/op")
+			})
+		}
 	}
 }
 
@@ -70,6 +117,8 @@ type workload struct {
 	random  *rand.Rand
 	nodes   int
 	serial  int
+	// latest is the branch created last.
+	latest string
 }
 
 func newWorkload(b *testing.B, nodes int) *workload {
@@ -132,6 +181,7 @@ func (w *workload) branch(name string) string {
 		name = "b" + strconv.Itoa(w.serial)
 	}
 	need(w.graph.CreateBranch(w.b.Context(), name, "", ""))
+	w.latest = name
 	return name
 }
 
@@ -160,42 +210,12 @@ func (w *workload) warm() {
 	need(io.Copy(io.Discard, f))
 }
 
-func (w *workload) measure(b *testing.B) {
-	w.warm()
-	run := func(name string, op func()) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				op()
-			}
-		})
+// diverge changes ten nodes on a new branch and another on main.
+func (w *workload) diverge() {
+	nodes := make([]int, 10)
+	for i := range nodes {
+		nodes[i] = 1 + w.random.IntN(w.nodes-1)
 	}
-	run("lookup", func() { w.read("one", store.Main, w.anyNode()) })
-	run("lookup-hot-row", func() { w.read("one", store.Main, 0) })
-	run("lookup-on-branch", func() { w.read("one", "old", w.anyNode()) })
-	run("lookup-hot-row-on-old-branch", func() { w.read("one", "old", 0) })
-	run("two-hops", func() { w.read("hops", store.Main, w.anyNode()) })
-	run("merge-base", func() { need(w.graph.MergeBase(w.b.Context(), "old", store.Main)) })
-	// A fixed number of writes, so that measuring does not age the graph.
-	const writes = 100
-	timed := func(name string, prepare func() func()) {
-		var spent time.Duration
-		for range writes {
-			op := prepare()
-			start := time.Now()
-			op()
-			spent += time.Since(start)
-		}
-		b.Run(name, func(b *testing.B) { b.ReportMetric(float64(spent)/writes, "ns/op") })
-	}
-	timed("write", func() func() { return func() { w.resize(store.Main, w.anyNode()) } })
-	timed("create-branch", func() func() { return func() { w.branch("") } })
-	timed("merge-ten-rows", func() func() {
-		branch, nodes := w.branch(""), make([]int, 10)
-		for i := range nodes {
-			nodes[i] = 2 + w.random.IntN(w.nodes-2)
-		}
-		w.resize(branch, nodes...)
-		w.resize(store.Main, 0)
-		return func() { w.merge(branch) }
-	})
+	w.resize(w.branch(""), nodes...)
+	w.resize(store.Main, 0)
 }

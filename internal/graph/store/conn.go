@@ -113,7 +113,7 @@ func (c *conn) exec(sql string, args ...driver.Value) error {
 // The allocator rounds a page up, so each takes about twice that.
 const (
 	usualCache = "cache_size(-4096)"
-	largeCache = "cache_size(-65536)"
+	largeCache = "cache_size(-49152)"
 )
 
 // useLargeCache lends a large write the memory to keep its indexes in, and takes it back.

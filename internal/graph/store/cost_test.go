@@ -91,6 +91,7 @@ func (g testGraph) costs(round int) map[string]int {
 }
 
 func TestCostsDoNotGrowWithTheGraphOrItsHistory(t *testing.T) {
+	t.Parallel()
 	g := openHuts(t)
 	g.pragma("synchronous = OFF")
 	age := func(from, to int) {

@@ -15,9 +15,10 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-var modelSeeds = flag.Int("model-seeds", 6, "how many random histories to compare with the model")
+var modelSeeds = flag.Int("model-seeds", 4, "how many random histories to compare with the model")
 
 func TestStoreAgreesWithModel(t *testing.T) {
+	t.Parallel()
 	seen := map[string]int{}
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

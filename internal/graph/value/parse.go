@@ -83,7 +83,7 @@ func fromArray(t pg.Type, raw jsontext.Value) (Value, error) {
 			floats[i] = float32(f)
 		}
 	}
-	return Vector(floats), nil
+	return vector(floats), nil
 }
 
 // FromText reads a value that is not null from bare text, such as a CSV field

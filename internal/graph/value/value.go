@@ -25,7 +25,7 @@ import (
 //	              stored 0.1 equals the literal 0.1
 //	Date          int64 days since 1970
 //	DateTime      int64 milliseconds since 1970
-//	Vector        []byte, see [Vector] and [Floats]
+//	Vector        []byte, see [Floats]
 //	list          []byte, see [List] and [Items]
 //	Blob          string, see [BlobOf]; or []byte, content yet to be stored
 //
@@ -124,8 +124,8 @@ func exact(v Value) *big.Float {
 	return new(big.Float).SetUint64(large(v))
 }
 
-// Vector returns the form of a vector.
-func Vector(floats []float32) Value {
+// vector returns the form of a vector.
+func vector(floats []float32) Value {
 	b := make([]byte, 0, 4*len(floats))
 	for _, f := range floats {
 		b = binary.LittleEndian.AppendUint32(b, math.Float32bits(f))
