@@ -25,13 +25,15 @@ type Set struct {
 	mu       sync.Mutex
 	compiler *jsonschema.Compiler
 	compiled map[string]*Schema
+	// copies holds the streamlined form of each compiled schema.
+	copies map[*jsonschema.Schema]*jsonschema.Schema
 
 	shapes sync.Map // *Shape, by the locations of its schemas
 }
 
 // NewSet returns a set with the given definitions.
 func NewSet(definitions map[string]surface.Schema) *Set {
-	return &Set{definitions: definitions, compiled: map[string]*Schema{}}
+	return &Set{definitions: definitions, compiled: map[string]*Schema{}, copies: map[*jsonschema.Schema]*jsonschema.Schema{}}
 }
 
 // A Schema is a compiled schema.
@@ -65,8 +67,7 @@ func (s *Set) Compile(text surface.Schema) (*Schema, error) {
 		s.compiler = nil // it keeps half-built definitions
 		return nil, err
 	}
-	root = target(root)
-	compiled := &Schema{Shape: s.shape([]*jsonschema.Schema{root}, nil), root: root, branching: branches(root)}
+	compiled := &Schema{Shape: s.shape([]*jsonschema.Schema{root}, nil), root: s.streamlined(root), branching: branches(root)}
 	s.compiled[string(text)] = compiled
 	return compiled, nil
 }

@@ -68,6 +68,7 @@ func TestAccept(t *testing.T) {
 		{"case", `{"$ref":"urn:schema:Kit"}`, `{"holds":[{"N":"x"}]}`, `v.holds[0].N differs from "n" only by case`, `v.holds[0].N differs from "n" only by case`},
 		{"folded case", `{"$ref":"urn:schema:Kit"}`, `{"holdſ":1}`, `v.holdſ differs from "holds" only by case`, `v.holdſ differs from "holds" only by case`},
 		{"meant variant", payment, `{"via":"wire"}`, `v.iban is required`, `v.iban is required`},
+		{"unknown variant", payment, `{"via":"card"}`, `v must have as "via" one of "cash", "wire"`, `v must have as "via" one of "cash", "wire"`},
 		{"variant digits", payment, `{"till":"2","via":"cash"}`, `v.till must be of type integer, not string`, `{"till":2,"via":"cash"}`},
 		{"valid variant untouched", payment, `{"iban":"x","till":"2","via":"wire"}`, `{"iban":"x","till":"2","via":"wire"}`, `{"iban":"x","till":"2","via":"wire"}`},
 		{"keywords beside a reference", `{"$ref":"urn:schema:Kit","required":["n"]}`, `{}`, `v.n is required`, `v.n is required`},
@@ -108,8 +109,12 @@ func TestExponentialValidationIsRefused(t *testing.T) {
 	if got := accept(t, expr, nested(6), true); got != nested(6) {
 		t.Errorf("shallow: %s", got)
 	}
-	if got := accept(t, expr, nested(60), true); got != "v nests alternatives too deeply to be checked" {
-		t.Errorf("deep: %s", got)
+	if got := accept(t, expr, nested(60), true); got != nested(60) {
+		t.Errorf("deep, with tags: %s", got)
+	}
+	untagged := strings.ReplaceAll(nested(60), `"and"`, "1")
+	if got := accept(t, expr, untagged, true); got != "v nests alternatives too deeply to be checked" {
+		t.Errorf("deep, without: %s", got)
 	}
 }
 

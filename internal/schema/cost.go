@@ -1,38 +1,10 @@
 package schema
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
-
-// target skips schemas that only refer to another, each of which would cost
-// the validator a copy of the value's keys.
-func target(s *jsonschema.Schema) *jsonschema.Schema {
-	for s.Ref != nil {
-		bare := jsonschema.Schema{
-			Location: s.Location, Draft: s.Draft, Ref: s.Ref, ContainsEval: s.ContainsEval, MinContains: 1,
-			MinProperties: -1, MaxProperties: -1, MinItems: -1, MaxItems: -1, MaxContains: -1, MinLength: -1, MaxLength: -1,
-		}
-		if !sameKeywords(s, &bare) {
-			break
-		}
-		s = s.Ref
-	}
-	return s
-}
-
-// sameKeywords compares the exported fields, which hold every keyword.
-func sameKeywords(a, b *jsonschema.Schema) bool {
-	va, vb := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
-	for i := range va.NumField() {
-		if fa := va.Field(i); fa.CanInterface() && !reflect.DeepEqual(fa.Interface(), vb.Field(i).Interface()) {
-			return false
-		}
-	}
-	return true
-}
 
 // inPlace returns the subschemas that apply to the same value as s.
 func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
@@ -94,7 +66,8 @@ func branches(root *jsonschema.Schema) bool {
 // of a branching schema.
 const maxSteps = 1 << 20
 
-// affordable counts the validator's steps, and gives up when the budget is spent.
+// affordable counts the validator's steps through a streamlined schema, and gives
+// up when the budget is spent.
 func affordable(s *jsonschema.Schema, v any, budget *int) bool {
 	if s == nil {
 		return true
@@ -121,6 +94,9 @@ func affordable(s *jsonschema.Schema, v any, budget *int) bool {
 		}
 	default:
 		return true
+	}
+	if u, ok := s.Extensions[unionExtension].(*union); ok && !affordable(u.choose(v), v, budget) {
+		return false
 	}
 	for _, sub := range inPlace(s) {
 		if !affordable(sub, v, budget) {
