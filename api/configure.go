@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/call"
 	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/logging"
+	"github.com/lockstep/lockstep/internal/loopback"
 	"github.com/lockstep/lockstep/internal/policy"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/server"
@@ -145,7 +146,7 @@ func (o *Options) checkUnauthenticated(svc Service) error {
 		return errors.New("a policy needs credentials: set LOCKSTEP_BEARER_TOKEN, --data-token-trust or --oidc-identity-trust")
 	case !o.Unauthenticated:
 		return errors.New("no credentials: set LOCKSTEP_BEARER_TOKEN, --data-token-trust or --oidc-identity-trust; or pass --stdio, or --unauthenticated")
-	case server.HoldsCredential(svc) && host != "localhost" && !net.ParseIP(host).IsLoopback():
+	case server.HoldsCredential(svc) && !loopback.Host(host):
 		return errors.New("--unauthenticated with an upstream credential must listen on loopback")
 	}
 	return nil

@@ -84,6 +84,7 @@ func TestMetricsByOperationAndTransport(t *testing.T) {
 	l := openLibrary(t, api.Options{Tokens: agentToken, MetricsListen: "127.0.0.1:0"})
 	l.everyWay(readHours, "agent-secret")
 	l.everyWay(writeHours, "agent-secret")
+	l.byTool(errand{tool: "get_hours", arguments: `{"unknown":1}`}, "agent-secret")
 	resp, err := http.Get(regexp.MustCompile(`http://\S+/metrics`).FindString(l.logged()))
 	l.check(err)
 	defer resp.Body.Close()
@@ -92,6 +93,7 @@ func TestMetricsByOperationAndTransport(t *testing.T) {
 	got := strings.Join(regexp.MustCompile(`lockstep_call_duration_seconds_count.*`).FindAllString(string(page), -1), "\n")
 	const want = `lockstep_call_duration_seconds_count{http_response_status_code="200",lockstep_operation="getHours",lockstep_transport="http"} 1
 lockstep_call_duration_seconds_count{http_response_status_code="200",lockstep_operation="getHours",lockstep_transport="mcp"} 2
+lockstep_call_duration_seconds_count{error_type="bad_request",http_response_status_code="400",lockstep_operation="getHours",lockstep_transport="mcp"} 1
 lockstep_call_duration_seconds_count{error_type="forbidden",http_response_status_code="403",lockstep_operation="setHours",lockstep_transport="http"} 1
 lockstep_call_duration_seconds_count{error_type="forbidden",http_response_status_code="403",lockstep_operation="setHours",lockstep_transport="mcp"} 1`
 	if got != want {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/loopback"
 )
 
 // MetadataPrefix starts the paths of OAuth protected-resource metadata.
@@ -108,8 +109,7 @@ func parseIdentifier(field, text string) (*url.URL, error) {
 
 func parseSecureURL(field, text string) (*url.URL, error) {
 	if u, err := url.Parse(text); err == nil && u.Hostname() != "" && u.User == nil {
-		addr, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which is not loopback
-		if u.Scheme == "https" || u.Scheme == "http" && (addr.IsLoopback() || u.Hostname() == "localhost") {
+		if u.Scheme == "https" || u.Scheme == "http" && loopback.Host(u.Hostname()) {
 			return u, nil
 		}
 	}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/surface"
 	"github.com/lockstep/lockstep/internal/target"
+	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 // The defaults of [Options].
@@ -109,7 +110,7 @@ func (b *bridge) read(in io.Reader) error {
 
 	var handshake chan struct{}
 	for lines := bufio.NewReaderSize(in, 64<<10); ; {
-		line, err := readLine(lines)
+		line, err := textfile.ReadLine(lines, maxLineBytes)
 		switch m, f := parseMessage(line); {
 		case f != nil:
 			b.write(b.life, f.answer().with("id", m.id))

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 // FuzzFraming feeds a bound, read-only bridge any input. Each line must give
@@ -30,7 +32,7 @@ func FuzzFraming(f *testing.F) {
 		var err error
 		for lines := bufio.NewReaderSize(bytes.NewReader(input), 16); err == nil; {
 			var line []byte
-			line, err = readLine(lines)
+			line, err = textfile.ReadLine(lines, maxLineBytes)
 			m, failed := parseMessage(line)
 			if m != nil && failed == nil {
 				_, failed = b.admit(t.Context(), m)

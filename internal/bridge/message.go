@@ -1,10 +1,8 @@
 package bridge
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/base64"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -31,21 +29,6 @@ const (
 	protocolMeta = "io.modelcontextprotocol/"
 	versionMeta  = protocolMeta + "protocolVersion"
 )
-
-// readLine returns the next line, which the caller owns. Of a line that is over
-// the limit it keeps enough to show that.
-func readLine(r *bufio.Reader) ([]byte, error) {
-	var line []byte
-	for {
-		piece, err := r.ReadSlice('\n')
-		if len(line) <= maxLineBytes {
-			line = append(line, piece...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, err
-		}
-	}
-}
 
 // A message is one JSON-RPC message from the agent.
 type message struct {

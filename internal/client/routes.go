@@ -23,10 +23,7 @@ import (
 	"github.com/lockstep/lockstep/internal/surface"
 )
 
-const (
-	documentPath   = "/openapi.json"
-	contractHeader = "Lockstep-Http-Api"
-)
+const documentPath = "/openapi.json"
 
 // routes is the path that turns each call into its route's request.
 type routes struct {
@@ -142,7 +139,7 @@ func (p *routes) discover(ctx context.Context) (version string, served map[strin
 
 func (p *routes) send(req *http.Request) (*http.Response, error) {
 	if p.contract != "" {
-		req.Header.Set(contractHeader, p.contract)
+		req.Header.Set(surface.HeaderContract, p.contract)
 	}
 	return p.transport.RoundTrip(req)
 }

@@ -3,15 +3,11 @@ package corpus
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"go/format"
-	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/lockstep/lockstep/internal/corpus/rig"
+	"github.com/lockstep/lockstep/internal/corpus/samples"
 	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/jsonval"
 	"github.com/lockstep/lockstep/internal/schema"
@@ -27,26 +24,17 @@ import (
 )
 
 // TestKinds holds one small document for each kind of trouble.
-func TestKinds(t *testing.T) { testDocuments(t, "", "testdata") }
+func TestKinds(t *testing.T) { testDocuments(t, "", samples.Under(t, "testdata")) }
 
-// TestCorpus takes the documents under the directories in CORPUS, which are
-// separated by spaces. CORPUS_SERVER names a file to leave the program in; it
-// runs as `program NAME [server flags]`, and alone lists the names.
+// TestCorpus takes real documents. CORPUS_SERVER names a file to leave the program
+// in; it runs as `program NAME [server flags]`, and alone lists the names.
 func TestCorpus(t *testing.T) {
-	dirs := strings.Fields(os.Getenv("CORPUS"))
-	if _, err := os.Stat(os.Getenv("CORPUS")); err == nil {
-		dirs = []string{os.Getenv("CORPUS")}
-	}
-	if len(dirs) == 0 {
-		t.Skip("set CORPUS to a directory of OpenAPI documents")
-	}
-	testDocuments(t, os.Getenv("CORPUS_SERVER"), dirs...)
+	testDocuments(t, os.Getenv("CORPUS_SERVER"), samples.Corpus(t))
 }
 
-func testDocuments(t *testing.T, program string, dirs ...string) {
+func testDocuments(t *testing.T, program string, files map[string]string) {
 	var apis []*API
 	var mutex sync.Mutex
-	files := documents(t, dirs)
 	t.Run("generate", func(t *testing.T) {
 		for name, file := range files {
 			t.Run(name, func(t *testing.T) {
@@ -73,54 +61,6 @@ func testDocuments(t *testing.T, program string, dirs ...string) {
 	if !t.Failed() {
 		t.Logf("%d documents passed", len(apis))
 	}
-}
-
-var documentSuffix = regexp.MustCompile(`\.(json|ya?ml)(\.gz)?$`)
-
-// documents returns files by name. Those with no version key are parts of others.
-func documents(t *testing.T, dirs []string) map[string]string {
-	version := regexp.MustCompile(`\b(openapi|swagger)["']?\s*:\s*["']?\d`)
-	files := map[string]string{}
-	for _, dir := range dirs {
-		err := filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || !documentSuffix.MatchString(file) {
-				return err
-			}
-			text, err := os.ReadFile(file)
-			if plain, packed := strings.CutSuffix(entry.Name(), ".gz"); packed && err == nil {
-				file = filepath.Join(t.TempDir(), plain)
-				text, err = unpack(text, file)
-			}
-			if err != nil || !version.Match(text) {
-				return err
-			}
-			name := documentSuffix.ReplaceAllString(entry.Name(), "")
-			for files[name] != "" {
-				name += "_"
-			}
-			files[name] = file
-			return nil
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	if len(files) == 0 {
-		t.Fatalf("%s has no documents", dirs)
-	}
-	return files
-}
-
-func unpack(packed []byte, file string) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
-	}
-	return text, os.WriteFile(file, text, 0o600)
 }
 
 func generate(t *testing.T, name, file string) *API {

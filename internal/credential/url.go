@@ -2,9 +2,10 @@ package credential
 
 import (
 	"errors"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/loopback"
 )
 
 // ParseURL parses a URL that a token may be sent to: HTTPS, or HTTP on
@@ -17,13 +18,8 @@ func ParseURL(text string) (*url.URL, error) {
 		return nil, errors.New("must be a URL such as https://api.example.com")
 	case u.User != nil || strings.ContainsAny(text, "?#"):
 		return nil, errors.New("must have no userinfo, query or fragment")
-	case u.Scheme == "http" && !loopback(u.Hostname()):
+	case u.Scheme == "http" && !loopback.Host(u.Hostname()):
 		return nil, errors.New("must use https, unless its host is loopback")
 	}
 	return u, nil
-}
-
-func loopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }

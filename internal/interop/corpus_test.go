@@ -3,9 +3,6 @@
 package interop
 
 import (
-	"compress/gzip"
-	"io"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,35 +13,8 @@ import (
 	gosdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/lockstep/lockstep/internal/corpus"
+	"github.com/lockstep/lockstep/internal/corpus/samples"
 )
-
-// packedDocuments returns the gzipped documents under $CORPUS, by name.
-func packedDocuments(t *testing.T) (dir string, names []string) {
-	if dir = os.Getenv("CORPUS"); dir == "" {
-		t.Skip("CORPUS names no directory of documents")
-	}
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(name, ".gz") {
-			names = append(names, name)
-		}
-		return err
-	}))
-	if len(names) == 0 {
-		t.Fatalf("%s has no .gz file", dir)
-	}
-	return dir, names
-}
-
-func unpack(t *testing.T, path string) string {
-	f, err := os.Open(path)
-	check(t, err)
-	defer f.Close()
-	unzipped, err := gzip.NewReader(f)
-	check(t, err)
-	text, err := io.ReadAll(unzipped)
-	check(t, err)
-	return save(t, strings.TrimSuffix(filepath.Base(path), ".gz"), string(text))
-}
 
 // listTools wants the strictest client, which compiles every output schema as
 // it lists, to accept a server's tools in both dialects. It returns their number.
@@ -66,15 +36,15 @@ func listTools(t *testing.T, c *client, program string, args ...string) int {
 }
 
 func TestCorpusForwarded(t *testing.T) {
-	dir, names := packedDocuments(t)
+	documents := samples.Corpus(t)
 	upstream := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		t.Errorf("listing tools sent %s upstream", r.URL)
 	}))
 	defer upstream.Close()
 	c, total := newClient(t), 0
-	for _, name := range names {
+	for name, path := range documents {
 		t.Run(name, func(t *testing.T) {
-			args := []string{"serve", "--spec", unpack(t, filepath.Join(dir, name)), "--upstream", upstream.URL}
+			args := []string{"serve", "--spec", path, "--upstream", upstream.URL}
 			plain := listTools(t, c, binary(t, "cmd/lockstep"), args...)
 			if n := listTools(t, c, binary(t, "cmd/lockstep"), append(args, "--output-schemas")...); n != plain {
 				t.Errorf("%d tools with output schemas, %d without", n, plain)
@@ -82,17 +52,17 @@ func TestCorpusForwarded(t *testing.T) {
 			total += plain
 		})
 	}
-	t.Logf("%d tools in %d documents", total, len(names))
+	t.Logf("%d tools in %d documents", total, len(documents))
 	if total == 0 {
 		t.Error("no document has a tool")
 	}
 }
 
 func TestCorpusGenerated(t *testing.T) {
-	dir, names := packedDocuments(t)
+	documents := samples.Corpus(t)
 	var apis []*corpus.API
-	for _, name := range names {
-		api, err := corpus.Generate(name, unpack(t, filepath.Join(dir, name)))
+	for name, path := range documents {
+		api, err := corpus.Generate(name, path)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue

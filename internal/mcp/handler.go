@@ -50,6 +50,14 @@ type Origin struct {
 	Request *http.Request
 }
 
+// Header returns the headers of the request that carried the message, or nil.
+func (o *Origin) Header() http.Header {
+	if o.Request == nil {
+		return nil
+	}
+	return o.Request.Header
+}
+
 // A Handler answers MCP messages. It is safe for concurrent use.
 type Handler struct {
 	Config

@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/jsonval"
 	"github.com/lockstep/lockstep/internal/result"
+	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 const (
@@ -66,14 +67,8 @@ func (h *Handler) ServeStdio(ctx context.Context, caller call.Caller, in io.Read
 // readLines sends each line that is not blank, cut to about limit bytes.
 func readLines(ctx context.Context, in io.Reader, limit int, lines chan<- []byte) error {
 	reader := bufio.NewReaderSize(in, 64<<10)
-	for line := []byte(nil); ; {
-		piece, err := reader.ReadSlice('\n')
-		if len(line) <= limit {
-			line = append(line, piece...)
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
+	for {
+		line, err := textfile.ReadLine(reader, limit)
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 			select {
 			case lines <- line:
@@ -81,7 +76,7 @@ func readLines(ctx context.Context, in io.Reader, limit int, lines chan<- []byte
 				return nil
 			}
 		}
-		if line = nil; errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -1,8 +1,6 @@
 package search_test
 
 import (
-	"compress/gzip"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,23 +8,18 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/compile"
+	"github.com/lockstep/lockstep/internal/corpus/samples"
 	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/mcp"
 	"github.com/lockstep/lockstep/internal/search"
 	"github.com/lockstep/lockstep/internal/surface"
 )
 
-const corpusVariable = "LOCKSTEP_CORPUS"
-
 var surfaces = map[string]*surface.Surface{}
 
-// load compiles one gzipped document of the corpus.
+// load compiles one document of the corpus.
 func load(tb testing.TB, name string) *surface.Surface {
 	tb.Helper()
-	dir := os.Getenv(corpusVariable)
-	if dir == "" {
-		tb.Skipf("set %s to a directory of real documents", corpusVariable)
-	}
 	if s := surfaces[name]; s != nil {
 		return s
 	}
@@ -35,16 +28,7 @@ func load(tb testing.TB, name string) *surface.Surface {
 			tb.Fatal(err)
 		}
 	}
-	f, err := os.Open(filepath.Join(dir, name))
-	must(err)
-	defer f.Close()
-	unzipped, err := gzip.NewReader(f)
-	must(err)
-	text, err := io.ReadAll(unzipped)
-	must(err)
-	path := filepath.Join(tb.TempDir(), strings.TrimSuffix(filepath.Base(name), ".gz"))
-	must(os.WriteFile(path, text, 0o600))
-	doc, err := document.Load(path, document.Options{})
+	doc, err := document.Load(samples.Corpus(tb)[samples.Name(name)], document.Options{})
 	must(err)
 	compiled, err := compile.Surface(doc, compile.Options{Forwarding: true})
 	must(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/limits"
 	"github.com/lockstep/lockstep/internal/policy"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 // An exchange is one request on its way through the chain. It is the handler's
@@ -174,7 +175,7 @@ func exchangeOf(ctx context.Context) *exchange {
 func (x *exchange) refuse(err *fault.Error) {
 	header := x.writer.Header()
 	for name := range header {
-		if x.withheld && name != headerContract || name == "Content-Length" || name == "Content-Encoding" {
+		if x.withheld && name != surface.HeaderContract || name == "Content-Length" || name == "Content-Encoding" {
 			delete(header, name)
 		}
 	}

@@ -8,11 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/call"
 	"github.com/lockstep/lockstep/internal/fault"
-)
-
-const (
-	headerContract = "Lockstep-Http-Api"
-	headerIfActor  = "Lockstep-If-Actor"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 // authenticate returns nobody, and no error, on a server without credentials.
@@ -24,18 +20,18 @@ func (s *Server) authenticate(r *http.Request) (call.Caller, *fault.Error) {
 }
 
 func (s *Server) checkContract(r *http.Request) *fault.Error {
-	if s.contract == nil || slices.Equal(r.Header[headerContract], s.contract) {
+	if s.contract == nil || slices.Equal(r.Header[surface.HeaderContract], s.contract) {
 		return nil
 	}
-	return fault.New(fault.ContractMismatch, "this server needs the header %s: %s", headerContract, s.contract[0])
+	return fault.New(fault.ContractMismatch, "this server needs the header %s: %s", surface.HeaderContract, s.contract[0])
 }
 
 func checkActor(r *http.Request, caller call.Caller) *fault.Error {
-	switch expected := r.Header[headerIfActor]; {
+	switch expected := r.Header[surface.HeaderIfActor]; {
 	case expected == nil:
 		return nil
 	case len(expected) != 1 || expected[0] == "":
-		return fault.New(fault.BadRequest, "%s must name one actor", headerIfActor)
+		return fault.New(fault.BadRequest, "%s must name one actor", surface.HeaderIfActor)
 	case expected[0] != caller.Actor:
 		return fault.New(fault.ActorMismatch, "the credential is not that of actor %.80q", expected[0])
 	}

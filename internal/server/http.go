@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/jsonval"
 	"github.com/lockstep/lockstep/internal/limits"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 // The paths that every server has.
@@ -58,7 +59,7 @@ func (s *Server) dispatch(w http.ResponseWriter, r *http.Request) *fault.Error {
 	}
 	path, inside := strings.CutPrefix(r.URL.EscapedPath(), s.cfg.BasePath)
 	if s.contract != nil && path != mcpPath {
-		w.Header()[headerContract] = s.contract
+		w.Header()[surface.HeaderContract] = s.contract
 	}
 	switch {
 	case s.writes.Closed():

@@ -34,16 +34,28 @@ func (s *Server) newTool(t *surface.Tool) *tool {
 
 // execute runs a tool call for MCP, under the limits.
 func (s *Server) execute(ctx context.Context, c mcp.Call) *result.Result {
-	if !c.Tool.ReadOnly && c.Request != nil && c.Request.Header[surface.HeaderIfReadOnly] != nil {
+	if !c.Tool.ReadOnly && c.Header()[surface.HeaderIfReadOnly] != nil {
 		return result.Refusal(fault.New(fault.PreconditionFailed, "%s may write, and the call has %s; list the tools again", c.Tool.Name, surface.HeaderIfReadOnly))
 	}
 	r, err := limits.Run(ctx, s.slots, !c.Tool.ReadOnly, func(ctx context.Context) *result.Result {
 		return s.runTool(ctx, &c, false)
 	})
-	if err != nil {
-		return result.Refusal(err)
+	if err == nil {
+		return r
 	}
-	return r
+	if err.Code == fault.TooManyRequests {
+		s.recordRefusal(ctx, &c, err)
+	}
+	return result.Refusal(err)
+}
+
+// recordRefusal shows telemetry a call that never entered the chain, under the
+// first of its tool's operations.
+func (s *Server) recordRefusal(ctx context.Context, c *mcp.Call, err *fault.Error) {
+	if s.cfg.Telemetry != nil {
+		_, end := s.cfg.Telemetry.Start(ctx, s.binder.Operation(c.Tool.Routes[0].Operation).Operation, c.Transport, c.Header())
+		end(err.HTTPStatus(), err.Code)
+	}
 }
 
 // Invoke runs one of the listing's tools within this process, through the same
@@ -74,7 +86,7 @@ func (s *Server) runTool(ctx context.Context, c *mcp.Call, whole bool) (r *resul
 		reading.Output, err = t.output()
 	}
 	if err != nil {
-		return s.refuseTool(c.Tool, fault.From(err))
+		return s.refuseTool(ctx, c, fault.From(err))
 	}
 	reading.Request = &in.Request
 
@@ -86,11 +98,7 @@ func (s *Server) runTool(ctx context.Context, c *mcp.Call, whole bool) (r *resul
 	}
 	rec := result.NewRecorder(limit)
 	x := &exchange{server: s, input: in, writer: rec, request: c.Request, byTool: true}
-	var header http.Header
-	if c.Request != nil {
-		header = c.Request.Header
-	}
-	refusal := x.run(ctx, c.Transport, header)
+	refusal := x.run(ctx, c.Transport, c.Header())
 	if refusal == nil || rec.Overflowed() {
 		return reading.Result(rec)
 	}
@@ -116,10 +124,11 @@ func unconfirmed(t *surface.Tool) *fault.Error {
 }
 
 // refuseTool answers a call that made no request.
-func (s *Server) refuseTool(t *surface.Tool, err *fault.Error) *result.Result {
+func (s *Server) refuseTool(ctx context.Context, c *mcp.Call, err *fault.Error) *result.Result {
 	if err.Cause != nil {
-		s.cfg.Logger.Error("tool failed", "tool", t.Name, "error", err.Cause)
+		s.cfg.Logger.Error("tool failed", "tool", c.Tool.Name, "error", err.Cause)
 	}
+	s.recordRefusal(ctx, c, err)
 	return s.encodeRefusal(err)
 }
 

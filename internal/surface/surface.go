@@ -64,9 +64,16 @@ const (
 	MetaToolMode = "lockstep/toolMode"
 )
 
-// HeaderIfReadOnly, on a request to /mcp, has the server refuse a tool that may
-// write. A bridge sends it with each call that it takes to be a read.
-const HeaderIfReadOnly = "Lockstep-If-Read-Only"
+// The headers that belong to the runtime, whatever the API.
+const (
+	// HeaderContract carries [Surface.Contract], in requests and responses.
+	HeaderContract = "Lockstep-Http-Api"
+	// HeaderIfActor has the server refuse a credential of any other actor.
+	HeaderIfActor = "Lockstep-If-Actor"
+	// HeaderIfReadOnly, on a request to /mcp, has the server refuse a tool that
+	// may write. A bridge sends it with each call that it takes to be a read.
+	HeaderIfReadOnly = "Lockstep-If-Read-Only"
+)
 
 // A SecurityScheme says where the API's own credential goes in a request.
 type SecurityScheme struct {

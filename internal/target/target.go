@@ -11,12 +11,11 @@ import (
 
 	"github.com/lockstep/lockstep/internal/credential"
 	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 const (
-	mcpPath        = "/mcp"
-	contractHeader = "Lockstep-Http-Api"
-	actorHeader    = "Lockstep-If-Actor"
+	mcpPath = "/mcp"
 
 	// connectTimeout bounds discovery, a dial and a TLS handshake.
 	connectTimeout = 5 * time.Second
@@ -102,7 +101,7 @@ func (t *Target) Send(req *http.Request, token credential.Token) (*http.Response
 		req.Header.Set("Authorization", "Bearer "+token.Value)
 	}
 	if t.actor != "" {
-		req.Header.Set(actorHeader, t.actor)
+		req.Header.Set(surface.HeaderIfActor, t.actor)
 	}
 	resp, err := t.transport.RoundTrip(req)
 	if err != nil {
@@ -133,7 +132,7 @@ func (t *Target) discover(ctx context.Context) error {
 		return fault.New(fault.ServiceUnavailable, "cannot reach %s: %s", t.Root, t.Credential.Secrets().Text(err.Error()))
 	}
 	resp.Body.Close()
-	switch spoken := resp.Header.Values(contractHeader); {
+	switch spoken := resp.Header.Values(surface.HeaderContract); {
 	case len(spoken) == 0:
 		return fault.New(fault.ContractMismatch, "%s names no HTTP contract (status %d), and the target needs %q", t.Root, resp.StatusCode, t.contract)
 	case len(spoken) > 1 || spoken[0] != t.contract:

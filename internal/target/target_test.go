@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/fault"
+	"github.com/lockstep/lockstep/internal/surface"
 )
 
 func configure(t *testing.T, text string) {
@@ -108,8 +109,8 @@ func TestRoundTrip(t *testing.T) {
 	var seen []string
 	contract := []string{"1"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		seen = append(seen, fmt.Sprint(r.Method, " ", r.URL.Path, r.Header["Authorization"], r.Header[actorHeader]))
-		w.Header()[contractHeader] = contract
+		seen = append(seen, fmt.Sprint(r.Method, " ", r.URL.Path, r.Header["Authorization"], r.Header[surface.HeaderIfActor]))
+		w.Header()[surface.HeaderContract] = contract
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	}))
 	defer server.Close()
@@ -157,7 +158,7 @@ func TestManagedTokenThatExpiresDuringDiscoveryIsRenewed(t *testing.T) {
 			fmt.Fprintf(w, `{"access_token":%q,"expires_in":%d}`, issued[len(issued)-1], []int{1, 3600}[len(issued)-1])
 		case "/healthz":
 			time.Sleep(1100 * time.Millisecond)
-			w.Header().Set(contractHeader, "1")
+			w.Header().Set(surface.HeaderContract, "1")
 		}
 	}))
 	defer server.Close()

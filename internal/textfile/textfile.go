@@ -1,4 +1,5 @@
-// Package textfile reads the small text files that configure a program.
+// Package textfile reads the small text files that configure a program, and
+// lines of bounded length.
 package textfile
 
 import (

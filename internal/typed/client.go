@@ -69,7 +69,7 @@ func (r *Routes) NewRequest(ctx context.Context, server string, c RouteCall) (*h
 		return nil, fmt.Errorf("%s: %w", c.Operation, err)
 	}
 	if r.contract != "" {
-		req.Header.Set("Lockstep-Http-Api", r.contract)
+		req.Header.Set(surface.HeaderContract, r.contract)
 	}
 	if stream, ok := c.Body.(io.Reader); ok {
 		// net/http knows the length of the readers that have one.
