@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/api"
-	"github.com/lockstep/lockstep/gen"
+	"github.com/lockstep/lockstep/internal/graph/store"
+	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
 // The grammars of RFC 9110, sections 8.8.3 and 14.1.
@@ -46,16 +47,12 @@ func conditionsOf(ifMatch, ifNoneMatch *string) (c conditions, err error) {
 	return c, err
 }
 
-// unchanged reports whether the caller already has the bytes of that ETag, or
-// returns the 412 of a failed If-Match.
-func (c conditions) unchanged(etag string) (bool, error) {
-	if c.match != nil && !slices.Contains(c.match, "*") && !slices.Contains(c.match, etag) {
-		return false, api.Errorf(api.PreconditionFailed, "the blob does not have an ETag that If-Match lists").
-			With("blob_precondition_failure", gen.BlobPreconditionFailure{CurrentEtag: &etag})
-	}
+// unchanged reports whether the caller already has the Blob's bytes, or returns
+// the 412 of a failed If-Match.
+func (c conditions) unchanged(blob value.Blob) (bool, error) {
 	return slices.ContainsFunc(c.noneMatch, func(tag string) bool {
-		return tag == "*" || strings.TrimPrefix(tag, "W/") == etag
-	}), nil
+		return tag == "*" || strings.TrimPrefix(tag, "W/") == blob.ETag()
+	}), store.CheckIfMatch(c.match, blob.Value())
 }
 
 // A span is the bytes from first to last, inclusive.

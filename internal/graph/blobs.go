@@ -41,7 +41,7 @@ func (s *Service) findBlob(ctx context.Context, graphID string, p gen.StatBlobPa
 	found.Blob, err = state.Blob(ctx, cellOf(gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property}))
 	// The conditions of a redirected request are for whoever has the bytes.
 	if err == nil && !found.External() {
-		found.unchanged, err = conditions.unchanged(found.ETag())
+		found.unchanged, err = conditions.unchanged(found.Blob)
 	}
 	return found, err
 }

@@ -105,13 +105,22 @@ func (g *Graph) setBlob(ctx context.Context, opts WriteOptions, cell Selector, v
 		if err != nil {
 			return err
 		}
-		etag := value.BlobOf(current).ETag()
-		if ifMatch != nil && (current == nil || !slices.Contains(ifMatch, "*") && (etag == "" || !slices.Contains(ifMatch, etag))) {
-			type failure struct {
-				Current string `json:"current_etag,omitempty"`
-			}
-			return api.Errorf(api.PreconditionFailed, "the blob does not match If-Match").With("blob_precondition_failure", failure{etag})
+		if err := CheckIfMatch(ifMatch, current); err != nil {
+			return err
 		}
 		return tx.Update(t, map[*pg.Property]value.Value{p: v}, Where{pg.ID, "=", cell.ID})
 	})
+}
+
+// CheckIfMatch returns the 412 of a cell that does not match. ifMatch is as for
+// [Graph.PutBlob].
+func CheckIfMatch(ifMatch []string, cell value.Value) error {
+	etag := value.BlobOf(cell).ETag()
+	if ifMatch == nil || cell != nil && (slices.Contains(ifMatch, "*") || etag != "" && slices.Contains(ifMatch, etag)) {
+		return nil
+	}
+	type failure struct {
+		Current string `json:"current_etag,omitempty"`
+	}
+	return api.Errorf(api.PreconditionFailed, "the blob does not match If-Match").With("blob_precondition_failure", failure{etag})
 }

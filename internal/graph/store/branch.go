@@ -75,12 +75,9 @@ func (g *Graph) Branches(ctx context.Context) ([]Branch, error) {
 	})
 }
 
-// CreateBranch starts a branch at the head of from, or else at fromCommit, whose
-// own branch then counts as its origin. It copies nothing and writes no commit.
+// CreateBranch starts a branch at fromCommit, whose own branch then counts as its
+// origin, or else at the head of from. It copies nothing and writes no commit.
 func (g *Graph) CreateBranch(ctx context.Context, name, from, fromCommit string) (Branch, error) {
-	if from != "" && fromCommit != "" {
-		return Branch{}, refuse("give from or from_commit, not both")
-	}
 	return write(ctx, g, func(c *conn) (Branch, error) {
 		b, err := g.fork(c, name, from, fromCommit)
 		if err != nil {

@@ -61,11 +61,8 @@ func (g *Graph) MergeBase(ctx context.Context, source, target string) (Base, err
 // Merge merges Source into Target, or is 409 with every conflict. The commit is
 // nil for a dry run and when the target is up to date.
 func (g *Graph) Merge(ctx context.Context, opts MergeOptions) (Outcome, *Commit, error) {
-	switch {
-	case cmp.Or(opts.Source, Main) == cmp.Or(opts.Target, Main):
+	if cmp.Or(opts.Source, Main) == cmp.Or(opts.Target, Main) {
 		return "", nil, refuse("branch %q cannot be merged into itself", cmp.Or(opts.Source, Main))
-	case opts.DryRun && opts.AsCommit:
-		return "", nil, refuse("give dry_run or as_commit, not both")
 	}
 	outcome := Merged
 	commit, err := write(ctx, g, func(c *conn) (*Commit, error) {

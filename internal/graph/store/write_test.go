@@ -139,7 +139,6 @@ func TestHeldCommitRefusals(t *testing.T) {
 	snapshot := must(g.tryPut(WriteOptions{Branch: "plan", Hold: Unattached}, hut("alp", 2))).Commit
 
 	wantRefusal(t, failure(g.CreateBranch(ctx, "b", "", proposal.ID)), 409, "branch_start_refusal")
-	wantRefusal(t, failure(g.CreateBranch(ctx, "b", Main, proposal.Parent)), 400)
 	wantRefusal(t, failure(g.Publish(ctx, snapshot.ID)), 409, "unattached_cannot_publish")
 	wantRefusal(t, failure(g.tryPut(WriteOptions{Hold: Unattached, On: proposal.ID}, hut("bog", 1))), 400)
 	wantRefusal(t, failure(g.tryPut(WriteOptions{Hold: Unattached, On: snapshot.ID, Branch: Main}, hut("bog", 1))), 400)
