@@ -103,6 +103,7 @@ func TestSchemasAreRepaired(t *testing.T) {
 		`{type: integer, enum: [9007199254740993], default: 9007199254740993}`: `{type: integer, enum: [9007199254740993], default: 9007199254740993}`,
 		`{type: string, enum: [1, 1.10, true, 007, no], default: 1}`:           `{type: string, enum: ["1", "1.10", "true", "007", "no"], default: "1"}`,
 		`{type: int, default: "5", maximum: "9", minimum: 0x01}`:               `{type: integer, default: 5, maximum: 9, minimum: 1}`,
+		`{type: string, enum: [+1, TRUE, 0x1F, 1_000, .5], required: [False]}`: `{type: string, enum: ["+1", "TRUE", "0x1F", "1_000", ".5"], required: ["False"]}`,
 		`{type: file}`:                                    `{type: string, format: binary}`,
 		`{type: array, items: [{type: string}]}`:          `{type: array, items: {type: string}}`,
 		`{type: array, enum: [a], items: {type: string}}`: `{type: array, items: {type: string, enum: [a]}}`,

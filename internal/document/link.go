@@ -304,10 +304,7 @@ func (l *loader) linkMapping(discriminator *Node) {
 func (l *loader) scalar(n *Node, r role, key string) bool {
 	switch r {
 	case asText:
-		if n.kind == Bool || n.kind == Number {
-			n.kind = String
-		}
-		return n.kind == String || l.misfit(n, key, r, String.String())
+		return toText(n) || l.misfit(n, key, r, String.String())
 	case asFlag:
 		return toBool(n) || l.misfit(n, key, r, "true or false")
 	case asNumber:
@@ -318,6 +315,14 @@ func (l *loader) scalar(n *Node, r role, key string) bool {
 		return true
 	}
 	return l.misfit(n, key, r, "a whole number from 0 up")
+}
+
+// toText reads a number or a boolean as the text that was written.
+func toText(n *Node) bool {
+	if n.kind == Bool || n.kind == Number {
+		n.kind, n.text = String, cmp.Or(n.src.spellings[n.at], n.text)
+	}
+	return n.kind == String
 }
 
 func toBool(n *Node) bool {

@@ -150,10 +150,7 @@ func (l *loader) repairEnum(schema, enum *Node, typeName string) (keep bool) {
 func retype(v *Node, typeName string) bool {
 	switch typeName {
 	case "string":
-		if v.kind == Bool || v.kind == Number {
-			v.kind = String
-		}
-		return v.kind == String || v.kind == Null
+		return toText(v) || v.kind == Null
 	case "integer", "number":
 		return toNumber(v) || v.kind == Null
 	case "boolean":

@@ -35,6 +35,8 @@ type source struct {
 	base *source
 	// ids indexes the file's "$id" and "$anchor" values once one is wanted.
 	ids map[string]*Node
+	// spellings holds the YAML scalars whose JSON differs, such as +1 and TRUE.
+	spellings map[spot]string
 	// marks gives the place of every markStep'th byte of JSON text.
 	marks func() []spot
 	text  []byte
@@ -58,7 +60,7 @@ func (s spot) after(text []byte) spot {
 }
 
 func newSource(name string, text []byte) *source {
-	s := &source{name: name, text: text}
+	s := &source{name: name, text: text, spellings: map[spot]string{}}
 	s.base = s
 	s.marks = sync.OnceValue(func() []spot {
 		marks := []spot{{1, 1}}

@@ -125,7 +125,9 @@ func (p *yamlParser) value(y *yaml.Node) *Node {
 	case yaml.MappingNode:
 		n.kind, n.members = Object, p.mapping(y)
 	default:
-		n.kind, n.text = yamlScalar(y)
+		if n.kind, n.text = yamlScalar(y); n.kind != Null && n.text != y.Value {
+			p.src.spellings[n.at] = y.Value
+		}
 	}
 	return n
 }
