@@ -124,6 +124,22 @@ func TestKeywordsBesideAReference(t *testing.T) {
 	}
 }
 
+func TestReferencesWithinASchema(t *testing.T) {
+	doc := load(t, write(t, "a.yaml", `openapi: 3.1.0
+components:
+  schemas:
+    A: {items: {$ref: "#/$defs/X"}, $defs: {X: {type: string}}}
+    B: {items: {$ref: "#/$defs/X"}, $defs: {X: {type: integer}}}
+    C: {items: {$ref: "#/definitions/Y"}, definitions: {Y: {type: boolean}}}
+    D: {items: {$ref: "#"}, $id: "urn:d", type: array}
+`)[0])
+	for name, want := range map[string]string{"A": "string", "B": "integer", "C": "boolean", "D": "array"} {
+		if got := doc.Root.Get("components").Get("schemas").Get(name).Get("items").Resolved().Get("type").Text(); got != want {
+			t.Errorf("the items of %s have type %q, want %s", name, got, want)
+		}
+	}
+}
+
 func TestSeveralFilesBecomeOne(t *testing.T) {
 	doc := load(t, write(t,
 		"api.yaml", `

@@ -1,10 +1,12 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +27,7 @@ func (l *loader) resolve(ref *Node) *Node {
 		return nil
 	}
 	key := resolution{ref.src.base, ref.text}
-	if target := l.resolved[key]; target != nil {
+	if target := cmp.Or(l.withinSchema(ref), l.resolved[key]); target != nil {
 		return target
 	}
 	src := ref.src.base
@@ -49,6 +51,30 @@ func (l *loader) resolve(ref *Node) *Node {
 	}
 	l.resolved[key] = target
 	return target
+}
+
+// withinSchema resolves a reference that is relative to an enclosing schema, or
+// returns nil. JSON Schema reads one so below an "$id", and programs that paste
+// a whole schema into a document leave its "#/$defs/..." as they were.
+func (l *loader) withinSchema(ref *Node) *Node {
+	fragment, local := strings.CutPrefix(ref.text, "#")
+	first, _, _ := strings.Cut(strings.TrimPrefix(fragment, "/"), "/")
+	if !local || ref.src.root.Get(first) != nil {
+		return nil
+	}
+	ref.src.index()
+	for _, n := range slices.Backward(ref.src.scopes[ref.at]) {
+		if n.Get("$id") == nil && first != "$defs" && first != "definitions" {
+			continue
+		}
+		for token := range jsontext.Pointer(unescape(fragment)).Tokens() {
+			n = l.child(n, token)
+		}
+		if n != nil && jsontext.Pointer(fragment).IsValid() {
+			return n
+		}
+	}
+	return nil
 }
 
 // unescape takes a stray % as it stands.
@@ -116,26 +142,35 @@ func (l *loader) child(n *Node, token string) *Node {
 
 // identified returns the schema with the given "$id", or "#" and "$anchor".
 func (s *source) identified(id string) *Node {
-	if s.ids == nil {
-		s.ids = map[string]*Node{}
-		s.index(s.root)
-	}
+	s.index()
 	return s.ids[id]
 }
 
-func (s *source) index(n *Node) {
+func (s *source) index() {
+	if s.ids == nil {
+		s.ids, s.scopes = map[string]*Node{}, map[spot][]*Node{}
+		s.indexWithin(s.root, nil)
+	}
+}
+
+func (s *source) indexWithin(n *Node, scopes []*Node) {
+	if n.Get("$id").Kind() == String || n.Get("$defs") != nil || n.Get("definitions") != nil {
+		scopes = append(slices.Clip(scopes), n)
+	}
 	for _, m := range n.members {
 		switch {
 		case m.Value.kind != String:
-			s.index(m.Value)
+			s.indexWithin(m.Value, scopes)
 		case m.Key == "$id":
 			s.ids[m.Value.text] = n
 		case m.Key == "$anchor" || m.Key == "$dynamicAnchor":
 			s.ids["#"+m.Value.text] = n
+		case m.Key == "$ref" && scopes != nil && m.Value.src == s:
+			s.scopes[m.Value.at] = scopes
 		}
 	}
 	for _, item := range n.items {
-		s.index(item)
+		s.indexWithin(item, scopes)
 	}
 }
 

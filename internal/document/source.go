@@ -35,6 +35,9 @@ type source struct {
 	base *source
 	// ids indexes the file's "$id" and "$anchor" values once one is wanted.
 	ids map[string]*Node
+	// scopes, made with ids, gives each reference within a schema that has "$id",
+	// "$defs" or "definitions" those schemas, outermost first.
+	scopes map[spot][]*Node
 	// spellings holds the YAML scalars whose JSON differs, such as +1 and TRUE.
 	spellings map[spot]string
 	// marks gives the place of every markStep'th byte of JSON text.
