@@ -56,7 +56,7 @@ func (c *compiler) slots(op *operation) []*argument {
 		}
 		a := &argument{
 			target: surface.Target{Slot: surface.SlotMember, Member: p.name}, wire: p.name, place: bodyPlace, shape: c.shape(p.schema),
-			needed: sh.requires(p.name), form: form{files: media.Kind == surface.MediaMultipart},
+			needed: sh.requires(p.name), form: form{files: isFileField(media.Fields, p.name)},
 		}
 		if a.needed && c.fallback(a.shape) == nil {
 			if a.required = op.Body.Required; !a.required {
@@ -92,7 +92,7 @@ func (c *compiler) wholeBody(op *operation) *argument {
 	a := &argument{
 		target: surface.Target{Slot: surface.SlotBody}, wire: bodyPlace, place: bodyPlace, shape: op.body,
 		needed: op.Body.Required, required: op.Body.Required, description: cmp.Or(body.Get("description").Text(), op.body.description()),
-		form: form{noNull: media.Kind != surface.MediaJSON, members: media.Kind == surface.MediaMultipart},
+		form: form{noNull: media.Kind != surface.MediaJSON, fields: media.Fields},
 	}
 	switch {
 	case media.Kind == surface.MediaBinary:
@@ -101,7 +101,7 @@ func (c *compiler) wholeBody(op *operation) *argument {
 	case media.Kind != surface.MediaText:
 		return a
 	case media.Schema == nil:
-		a.shape = c.shape(stringSchema(body))
+		a.shape = c.shape(typeSchema(body, "string"))
 	}
 	a.note = "Sent as " + media.Type + "."
 	return a
@@ -216,7 +216,7 @@ func (c *compiler) withFileDetails(op *operation, named []*argument) []*argument
 	var all []*argument
 	for _, a := range named {
 		all = append(all, a)
-		if a.target.Slot != surface.SlotMember || !slices.ContainsFunc(op.Body.Media[0].Fields, func(f surface.Field) bool { return f.File && f.Name == a.wire }) {
+		if a.target.Slot != surface.SlotMember || !isFileField(op.Body.Media[0].Fields, a.wire) {
 			continue
 		}
 		for _, detail := range []struct {
@@ -225,7 +225,7 @@ func (c *compiler) withFileDetails(op *operation, named []*argument) []*argument
 		}{{surface.SlotFilename, "file name"}, {surface.SlotMediaType, "media type"}} {
 			extra := &argument{
 				name: freeName(a.name+"_"+string(detail.slot), holders), target: surface.Target{Slot: detail.slot, Member: a.wire},
-				shape: c.shape(stringSchema(op.source.Node)), description: "The " + detail.what + " of " + a.name + ".",
+				shape: c.shape(typeSchema(op.source.Node, "string")), description: "The " + detail.what + " of " + a.name + ".",
 			}
 			holders[extra.name], all = extra, append(all, extra)
 		}

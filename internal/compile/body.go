@@ -61,25 +61,54 @@ func (c *compiler) requestBody(op *operation) {
 		return
 	}
 	op.Body = &surface.Body{Required: body.Get("required").True()}
+	shapes := map[string]*shape{}
 	for _, m := range content.Members() {
 		schema := m.Value.Get("schema")
 		sh := c.shape(schema)
 		media := surface.Media{Type: m.Key, Kind: mediaKind(m.Key, sh)}
+		if media.Kind == surface.MediaForm || media.Kind == surface.MediaMultipart {
+			if schema == nil {
+				schema = typeSchema(m.Value, "object")
+			}
+			media.Fields = c.fields(sh, m.Value.Get("encoding"), media.Kind)
+		}
 		if media.Kind != surface.MediaBinary && (media.Kind != surface.MediaText || sh.types == stringType) {
 			media.Schema = c.validation.text(schema, request)
 		}
-		if media.Kind == surface.MediaForm || media.Kind == surface.MediaMultipart {
-			media.Fields = c.fields(sh, m.Value.Get("encoding"), media.Kind)
-		}
-		op.Body.Media = append(op.Body.Media, media)
+		op.Body.Media, shapes[m.Key] = append(op.Body.Media, media), c.shape(schema)
 	}
 	slices.SortStableFunc(op.Body.Media, func(a, b surface.Media) int { return preference(a) - preference(b) })
-	op.body = c.shape(content.Get(op.Body.Media[0].Type).Get("schema"))
+	op.body = shapes[op.Body.Media[0].Type]
 }
 
-// isUpload reports whether a value is a file when it is a multipart property.
-func (s *schemas) isUpload(sh *shape) bool {
-	return sh.isFile() || sh.types&stringType != 0 && sh.get("contentMediaType") != nil && sh.get("contentEncoding") == nil
+// isUpload reports whether a multipart property of the given content type, if
+// any, takes a file: itself, as its items, or as an alternative.
+func (s *schemas) isUpload(sh *shape, contentType string) bool {
+	switch sh = s.element(sh); {
+	case sh.isFile():
+		return true
+	case len(sh.unions) > 0:
+		return slices.ContainsFunc(sh.unions[0].members, func(n *node) bool { return s.element(s.shape(n)).isFile() })
+	case sh.types&stringType == 0 || sh.get("contentEncoding") != nil || sh.get("format").Text() == "byte":
+		return false
+	case contentType != "" && mediaKind(contentType, sh) == surface.MediaBinary:
+		return true
+	}
+	// From OpenAPI 3.1 on, raw bytes are the value that has no type.
+	untyped := sh.types == anyType && contentType == "" && !strings.HasPrefix(s.doc.Root.Get("openapi").Text(), "3.0")
+	return untyped || sh.get("contentMediaType") != nil
+}
+
+// element returns the shape of an array's items, and any other shape itself.
+func (s *schemas) element(sh *shape) *shape {
+	if sh.types == arrayType {
+		return s.shape(sh.items)
+	}
+	return sh
+}
+
+func isFileField(fields []surface.Field, name string) bool {
+	return slices.ContainsFunc(fields, func(f surface.Field) bool { return f.File && f.Name == name })
 }
 
 // fields describes the properties of a form, those of its alternatives too.
@@ -98,18 +127,14 @@ func (c *compiler) fields(sh *shape, encodings *node, kind surface.MediaKind) []
 		}
 		seen[p.name] = true
 		value, encoding := c.shape(p.schema), encodings.Get(p.name)
-		element := value
-		if value.types == arrayType {
-			element = c.shape(value.items)
-		}
 		f := surface.Field{Name: p.name, ContentType: encoding.Get("contentType").Text()}
 		f.Style, f.Explode = c.style(encoding, surface.InQuery)
 		styled := encoding.Get("style") != nil || encoding.Get("explode") != nil
 		switch {
-		case kind == surface.MediaMultipart && c.isUpload(element):
+		case kind == surface.MediaMultipart && c.isUpload(value, f.ContentType):
 			f.File = true
 			if f.ContentType == "" {
-				f.ContentType = element.get("contentMediaType").Text()
+				f.ContentType = c.element(value).get("contentMediaType").Text()
 			}
 		case styled:
 		case isJSON(essence(f.ContentType)) && value.types != stringType, c.typesOf(value) == objectType:

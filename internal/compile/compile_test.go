@@ -207,6 +207,36 @@ func TestBodyMedia(t *testing.T) {
   {type: application/xml, kind: text}, {type: image/png, kind: binary}]`)
 }
 
+func TestMultipartFiles(t *testing.T) {
+	const file = `{type: string, format: binary}`
+	for _, c := range []struct {
+		version, schema, contentType string
+		file                         bool
+	}{
+		{"3.0.3", `{oneOf: [` + file + `, {type: array, items: ` + file + `}]}`, "", true},
+		{"3.0.3", `{type: string}`, "image/png, image/jpeg", true},
+		{"3.0.3", `{type: string, format: byte}`, "image/png", false},
+		{"3.0.3", `{type: string}`, "text/csv", false},
+		{"3.0.3", `{}`, "", false},
+		{"3.1.0", `{}`, "", true},
+		{"3.1.0", `{type: array, items: {}}`, "", true},
+		{"3.1.0", `{}`, "application/json", false},
+	} {
+		result, err := compile.File(save(t, "a.yaml", "openapi: "+c.version+"\n"+post(
+			"{requestBody: {content: {multipart/form-data: {schema: {properties: {f: "+c.schema+"}}, encoding: {f: {contentType: '"+c.contentType+"'}}}}}}")),
+			document.Options{}, compile.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		input := string(result.Surface.Tools[0].Input)
+		if result.Surface.Operations[0].Body.Media[0].Fields[0].File != c.file || strings.Contains(input, "Base64 of the bytes") != c.file {
+			t.Errorf("%v: the input schema is %s", c, input)
+		}
+	}
+	s := build(t, post("{requestBody: {content: {multipart/form-data: {}}}}"), compile.Options{})
+	same(t, "a form with no schema", s.Tools[0].Input, `{type: object, additionalProperties: false, properties: {body: {type: object}}}`)
+}
+
 func TestOperationsWithoutTools(t *testing.T) {
 	s := build(t, `paths:
   /a/{x}: {get: {}, put: {x-mcp: false}}

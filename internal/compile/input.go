@@ -65,9 +65,10 @@ func (p *pen) argument(uses []*argument) {
 type form struct {
 	// noNull is true where null is never sent.
 	noNull bool
-	// files is true where binary strings are decoded from base64: for the value
-	// and its items, or with members, for its properties.
-	files, members bool
+	// files is true where the value, or each of its items, is decoded from base64.
+	files bool
+	// fields says the same of the properties of a form.
+	fields []surface.Field
 }
 
 // knownFormats are those that clients and hosts recognise.
@@ -83,7 +84,7 @@ var limitKeywords = []string{"multipleOf", "minLength", "maxLength", "minItems",
 func (p *pen) input(sh *shape, level int, f form) (note string) {
 	p.raw("{")
 	defer p.raw("}")
-	if f.files && p.isUpload(sh) {
+	if f.files && sh.types != arrayType && len(sh.unions) == 0 {
 		p.raw(`"type":"string","contentEncoding":"base64"`)
 		return "Base64 of the bytes."
 	}
@@ -113,7 +114,7 @@ func (p *pen) input(sh *shape, level int, f form) (note string) {
 		p.key("items")
 		p.inputAt(sh.items, level+1, form{files: f.files})
 	}
-	p.inputMembers(sh, level, form{files: f.members})
+	p.inputMembers(sh, level, f.fields)
 	if len(sh.unions) > 0 {
 		// Loosened branches may overlap, so a choice is never exclusive here.
 		branches := slices.DeleteFunc(slices.Clone(sh.unions[0].branches), isNullSchema)
@@ -190,7 +191,7 @@ func (p *pen) constraints(sh *shape, level int) (note string) {
 	return note
 }
 
-func (p *pen) inputMembers(sh *shape, level int, f form) {
+func (p *pen) inputMembers(sh *shape, level int, fields []surface.Field) {
 	var required []string
 	for _, name := range sh.required {
 		if !p.hides(sh, name, request) && p.fallback(p.shape(sh.property(name))) == nil {
@@ -203,7 +204,7 @@ func (p *pen) inputMembers(sh *shape, level int, f form) {
 		for _, property := range sh.properties {
 			if !p.full() && !p.hides(sh, property.name, request) {
 				p.key(property.name)
-				p.inputAt(property.schema, level+1, f)
+				p.inputAt(property.schema, level+1, form{files: isFileField(fields, property.name)})
 			}
 		}
 		p.raw("}")

@@ -89,7 +89,7 @@ func (c *compiler) parameters(op *operation) {
 				param.Style = surface.StyleJSON
 			}
 			if schema = content[0].Value.Get("schema"); param.Style == surface.StyleText && c.shape(schema).types != stringType {
-				schema = stringSchema(p.Node)
+				schema = typeSchema(p.Node, "string")
 			}
 		} else {
 			param.Style, param.Explode = c.style(p.Node, param.In)
@@ -100,8 +100,8 @@ func (c *compiler) parameters(op *operation) {
 	}
 }
 
-func stringSchema(at *node) *node {
-	return at.NewObject(document.Member{Key: "type", Value: at.NewString("string")})
+func typeSchema(at *node, name string) *node {
+	return at.NewObject(document.Member{Key: "type", Value: at.NewString(name)})
 }
 
 func (c *compiler) securitySchemes() {
