@@ -69,22 +69,31 @@ func (c *compiler) slots(op *operation) []*argument {
 }
 
 // flattens reports whether a body is an object with fixed properties. A choice
-// that only constrains those properties leaves it one.
+// or a condition that only constrains those properties leaves it one.
 func (c *compiler) flattens(kind surface.MediaKind, sh *shape) bool {
 	if kind == surface.MediaText || kind == surface.MediaBinary || sh.types != objectType || len(sh.properties) == 0 && !sh.closed ||
-		c.shape(sh.additional).constrains() || sh.get("patternProperties") != nil || sh.parts[0].Get("discriminator") != nil {
+		c.shape(sh.additional).constrains() || c.shape(sh.get("unevaluatedProperties")).constrains() ||
+		sh.get("patternProperties") != nil || sh.parts[0].Get("discriminator") != nil {
 		return false
 	}
+	var branches []*node
 	for _, u := range sh.unions {
-		for _, n := range u.branches {
-			branch := c.shape(n)
-			if len(branch.unions) > 0 || branch.additional != nil || u.owner.Get("discriminator") != nil ||
-				slices.ContainsFunc(slices.Concat(branch.propertyNames(), branch.required), func(name string) bool { return sh.property(name) == nil }) {
-				return false
-			}
+		if u.owner.Get("discriminator") != nil {
+			return false
+		}
+		branches = append(branches, u.branches...)
+	}
+	for _, part := range sh.parts {
+		branches = append(branches, part.Get("then"), part.Get("else"))
+		for _, m := range part.Get("dependentSchemas").Members() {
+			branches = append(branches, m.Value)
 		}
 	}
-	return true
+	return !slices.ContainsFunc(branches, func(n *node) bool {
+		branch := c.shape(n)
+		return len(branch.unions) > 0 || branch.additional != nil ||
+			slices.ContainsFunc(slices.Concat(branch.propertyNames(), branch.required), func(name string) bool { return sh.property(name) == nil })
+	})
 }
 
 func (c *compiler) wholeBody(op *operation) *argument {
