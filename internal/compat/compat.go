@@ -149,6 +149,11 @@ func (c *comparison) compareTool(was, is *surface.Tool) {
 	before, after := c.before.signatures[was.Name], c.after.signatures[is.Name]
 	c.compareValues(before.Input, after.Input, true)
 	c.compareValues(before.Output, after.Output, false)
+	for _, name := range missing(before.Headers, after.Headers) {
+		if after.Headers != nil || name != "Link" && name != "X-Total-Count" {
+			c.report(true, `output field "_headers.%s" removed`, name)
+		}
+	}
 }
 
 // compareCondition looks for a route of the new tool that takes the calls which

@@ -103,6 +103,9 @@ func TestCompare(t *testing.T) {
 		{"name: limit", "name: count", `! list_notes: argument "limit" renamed to "count"`, true},
 		{"name: id, in: path, schema: {type: string}}", "name: id, in: path}, {name: n, in: query, required: true}", `! put_note: argument "n" added, and is required`, true},
 		{"maximum: 100", "maximum: 50", `! list_notes: argument "limit" narrowed: maximum 50, was maximum 100`, false},
+		{"maximum: 100", "maximum: 100, allOf: [{maximum: 50}]", `! list_notes: argument "limit" narrowed: maximum 50, was maximum 100`, false},
+		{"maximum: 100", "maximum: 100, not: {const: 7}", `! list_notes: argument "limit" narrowed: not {"const":7}, was none`, false},
+		{"204: {description: Done.}", "204: {headers: {ETag: {}}}", "", true},
 		{"[old, new]", "[old]", `! list_notes: argument "order" narrowed: no longer takes "new"`, false},
 		{"[old, new]", "[old, new], pattern: ^o", `! list_notes: argument "order" narrowed: pattern ^o, was none`, false},
 		{"default: true", "default: false", `list_notes: argument "v" has the default false, was true`, false},
@@ -139,6 +142,16 @@ func TestChangeBeyondWhatIsPublished(t *testing.T) {
 	}
 	got := describe(compat.Compare(version(t, deep("{type: string}")), version(t, deep("{type: boolean}"))))
 	if want := `! put_note: argument "place.x` + strings.Repeat(".y", 40) + `" retyped from string to boolean`; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOptionalBodyThatRequiresMore(t *testing.T) {
+	optional := strings.Replace(notes, "        required: true\n", "", 1)
+	stricter := strings.Replace(optional, "              properties:", "              required: [body, due]\n              properties:", 1)
+	const want = `! put_note: argument "body" is newly required in a body
+! put_note: argument "due" added, and is required in a body`
+	if got := describe(compat.Compare(version(t, optional), version(t, stricter))); got != want {
 		t.Errorf("got %s", got)
 	}
 }

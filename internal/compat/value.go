@@ -150,14 +150,14 @@ func (w *walk) compareConstraints(s step) {
 		tighter := is.compare(was)
 		w.changed(s.path, tighter > 0, tighter < 0, "%s, was %s", is.text, was.text)
 	}
-	for _, keyword := range []string{"pattern", "format", "multipleOf", "uniqueItems", "default"} {
+	for _, keyword := range append([]string{"multipleOf", "uniqueItems", "default"}, compile.OpaqueKeywords...) {
 		was, is := s.was.Limits[keyword], s.is.Limits[keyword]
 		switch {
 		case was == is:
 		case keyword == "default":
 			w.report(false, "%s has the default %s, was %s", w.name(s.path), cmp.Or(is, "none"), cmp.Or(was, "none"))
 		default:
-			w.changed(s.path, is != "" && !implies(keyword, was, is), was != "" && !implies(keyword, is, was), "%s %s, was %s", keyword, cmp.Or(is, "none"), cmp.Or(was, "none"))
+			w.changed(s.path, is != "" && !implies(keyword, was, is), was != "" && !implies(keyword, is, was), "%s %.200s, was %.200s", keyword, cmp.Or(is, "none"), cmp.Or(was, "none"))
 		}
 	}
 }
@@ -247,17 +247,23 @@ func (w *walk) compareMembers(s step) {
 		if was.Required != is.Required {
 			words := map[bool]string{true: "is newly required", false: "is no longer required"}
 			w.report(is.Required == w.input, "%s %s", w.name(path), words[is.Required])
+		} else if is.WithBody && !was.WithBody && !is.Required {
+			w.report(true, "%s is newly required in a body", w.name(path))
 		}
 		w.visit(step{path: path, was: was.Value, is: is.Value})
 	}
 	for _, is := range s.is.Members {
 		if _, known := before[is.Name]; !known && is.Required && w.input {
 			w.report(true, "%s added, and is required", w.name(child(s.path, is.Name)))
+		} else if !known && is.WithBody && slices.ContainsFunc(s.was.Members, isInBody) {
+			w.report(true, "%s added, and is required in a body", w.name(child(s.path, is.Name)))
 		} else if !known {
 			w.report(false, "%s added", w.name(child(s.path, is.Name)))
 		}
 	}
 }
+
+func isInBody(m compile.Member) bool { return strings.HasPrefix(m.Wire, "body.") }
 
 // onlyLikeness returns the index of the one new argument that is in the place of
 // one that has gone and is like it, or -1.

@@ -77,8 +77,6 @@ var knownFormats = []string{
 	"int32", "int64", "float", "double",
 }
 
-var limitKeywords = []string{"multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"}
-
 // input writes a schema for callers, without its description, and returns what
 // the description must add.
 func (p *pen) input(sh *shape, level int, f form) (note string) {
@@ -156,17 +154,8 @@ func (p *pen) constraints(sh *shape, level int) (note string) {
 		return ""
 	}
 	p.copy("default", p.fallback(sh))
-	var written []string
-	for _, part := range sh.parts {
-		for _, b := range bounds(part) {
-			if !slices.Contains(written, b.keyword) {
-				written = append(written, b.keyword)
-				p.copy(b.keyword, b.value)
-			}
-		}
-	}
-	for _, keyword := range limitKeywords {
-		p.copy(keyword, sh.get(keyword))
+	for _, b := range sh.limits() {
+		p.copy(b.keyword, b.value)
 	}
 	if sh.get("deprecated").True() {
 		p.copy("deprecated", sh.get("deprecated"))

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,18 +35,24 @@ type Member struct {
 	// Wire is where an argument goes in the request, such as "query.limit".
 	Wire     string
 	Required bool
+	// WithBody is true for an argument that an optional body requires.
+	WithBody bool
 	Value    *Outline
 }
 
 // A Signature is the arguments and the result of a tool.
-type Signature struct{ Input, Output *Outline }
+type Signature struct {
+	Input, Output *Outline
+	// Headers names the members of the result's _headers.
+	Headers []string
+}
 
 // Signatures returns those of all tools, by name.
 func (r *Result) Signatures() map[string]Signature {
 	o := outliner{schemas: r.schemas, made: map[outlineKey]*Outline{}}
 	signatures := make(map[string]Signature, len(r.tools))
 	for name, t := range r.tools {
-		signatures[name] = Signature{o.arguments(t), o.result(t)}
+		signatures[name] = Signature{o.arguments(t), o.result(t), reportedHeaders(t.successes())}
 	}
 	for i := 0; i < len(o.pending); i++ {
 		o.fill(o.pending[i])
@@ -120,16 +127,26 @@ func (o *outliner) fill(key outlineKey) {
 	}
 }
 
+// OpaqueKeywords are the constraints that an outline holds only as their text.
+var OpaqueKeywords = []string{
+	"pattern", "format", "not", "if", "then", "else", "dependentRequired", "dependentSchemas", "propertyNames", "patternProperties",
+	"prefixItems", "contains", "minContains", "maxContains", "unevaluatedProperties", "unevaluatedItems",
+}
+
 func (o *outliner) limits(sh *shape) map[string]string {
 	limits := map[string]string{}
-	for _, part := range slices.Backward(sh.parts) {
-		for _, b := range bounds(part) {
-			limits[b.keyword] = b.value.Text()
-		}
+	for _, b := range sh.limits() {
+		limits[b.keyword] = b.value.Text()
 	}
-	for _, keyword := range append([]string{"pattern", "format"}, limitKeywords...) {
-		if v := sh.get(keyword); v != nil && !v.False() {
-			limits[keyword] = v.Text()
+	for _, keyword := range OpaqueKeywords {
+		var texts []string
+		for _, part := range sh.parts {
+			if v := part.Get(keyword); v != nil {
+				texts = append(texts, cmp.Or(v.Text(), string(v.JSON())))
+			}
+		}
+		if slices.Sort(texts); texts != nil {
+			limits[keyword] = strings.Join(slices.Compact(texts), " and ")
 		}
 	}
 	if v := o.fallback(sh); v != nil {
@@ -155,7 +172,8 @@ func (o *outliner) arguments(t *tool) *Outline {
 			values = append(values, o.outline(outlineKey{shape: a.shape, direction: request, notNull: a.form.noNull}))
 		}
 		first := use.arguments[0]
-		out.Members = append(out.Members, Member{first.name, first.place + "." + first.wire, use.required, choice(values)})
+		withBody := first.place == bodyPlace && first.needed && o.fallback(first.shape) == nil
+		out.Members = append(out.Members, Member{first.name, first.place + "." + first.wire, use.required, withBody, choice(values)})
 	}
 	out.Closed = true
 	return out

@@ -31,7 +31,6 @@ func (c *compiler) outputSchema(t *tool) surface.Schema {
 		return nil
 	}
 	var successes []*outcome
-	var headers []string
 	var key []byte
 	for _, e := range t.entries {
 		for _, o := range e.op.successes() {
@@ -39,9 +38,6 @@ func (c *compiler) outputSchema(t *tool) surface.Schema {
 				return nil
 			}
 			successes, key = append(successes, o), fmt.Appendf(key, "%p %p %t %q;", o.body, o.declared, o.empty, o.Headers)
-			if o.Result == nil {
-				headers = append(append(headers, o.Headers...), "Link", "X-Total-Count")
-			}
 		}
 	}
 	if text, ok := c.outputs[string(key)]; ok {
@@ -51,9 +47,19 @@ func (c *compiler) outputSchema(t *tool) surface.Schema {
 	for _, o := range successes {
 		answers = append(answers, c.answers(o)...)
 	}
-	text := c.fit(maxOutputBytes, func(p *pen) { c.writeAnswers(p, answers, headers, omissions(successes)) })
+	text := c.fit(maxOutputBytes, func(p *pen) { c.writeAnswers(p, answers, reportedHeaders(successes), omissions(successes)) })
 	c.outputs[string(key)] = text
 	return text
+}
+
+// reportedHeaders names the headers that may arrive in a result.
+func reportedHeaders(successes []*outcome) (names []string) {
+	for _, o := range successes {
+		if o.Result == nil {
+			names = append(append(names, o.Headers...), "Link", "X-Total-Count")
+		}
+	}
+	return names
 }
 
 func (c *compiler) answers(o *outcome) []answer {
@@ -258,15 +264,8 @@ func expectations(sh *shape) string {
 	if format := sh.get("format").Text(); format != "" && sh.types&stringType != 0 {
 		notes = append(notes, "Format: "+format+".")
 	}
-	for _, part := range sh.parts {
-		for _, b := range bounds(part) {
-			notes = append(notes, b.keyword+": "+b.value.Text()+".")
-		}
-	}
-	for _, keyword := range limitKeywords {
-		if v := sh.get(keyword); v != nil {
-			notes = append(notes, keyword+": "+v.Text()+".")
-		}
+	for _, b := range sh.limits() {
+		notes = append(notes, b.keyword+": "+b.value.Text()+".")
 	}
 	if pattern := sh.get("pattern").Text(); pattern != "" {
 		notes = append(notes, "Pattern: "+pattern)

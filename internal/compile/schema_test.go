@@ -104,7 +104,8 @@ func TestPublishedInput(t *testing.T) {
 	for written, want := range map[string]string{
 		`{type: string, nullable: true, enum: [a], description: D, example: a, x-mcp-header: H}`: `{type: [string, "null"], enum: [a, null], description: D}`,
 		`{anyOf: [{type: integer, minimum: 0, exclusiveMinimum: true}, {type: "null"}]}`:         `{type: [integer, "null"], exclusiveMinimum: 0}`,
-		`{type: array}`:  `{type: array, items: {}}`,
+		`{type: array}`: `{type: array, items: {}}`,
+		`{allOf: [{maximum: 9, minLength: 1}, {maximum: 5, minLength: 2}, {maximum: 7}]}`: `{maximum: 5, minLength: 2}`,
 		`{enum: [1, 2]}`: `{type: integer, enum: [1, 2]}`,
 		`{type: integer, default: 0, minimum: 1}`:                                            `{type: integer, minimum: 1}`,
 		`{type: string, pattern: '^(?:[a-z\d-]{1,9}|\.)$'}`:                                  `{type: string, pattern: '^(?:[a-z\d-]{1,9}|\.)$'}`,

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/internal/document"
@@ -78,7 +79,7 @@ func typeOf(v *node) types {
 	return 0
 }
 
-// A bound is one end of a range of numbers, as JSON Schema 2020-12 writes it.
+// A bound is a limit on a number or a size, as JSON Schema 2020-12 writes it.
 type bound struct {
 	keyword string
 	value   *node
@@ -100,6 +101,35 @@ func bounds(n *node) []bound {
 		}
 	}
 	return found
+}
+
+// limits returns the bounds and other limits of all the parts: the tightest, where
+// several give one.
+func (sh *shape) limits() []bound {
+	var tightest []bound
+	for _, part := range sh.parts {
+		own := bounds(part)
+		for _, m := range part.Members() {
+			if slices.Contains(limitKeywords, m.Key) && !m.Value.False() {
+				own = append(own, bound{m.Key, m.Value})
+			}
+		}
+		for _, b := range own {
+			i := slices.IndexFunc(tightest, func(other bound) bool { return other.keyword == b.keyword })
+			if i < 0 {
+				tightest = append(tightest, b)
+			} else if b.value.Kind() == document.Number && b.isUpper() == (rational(b.value).Cmp(rational(tightest[i].value)) < 0) {
+				tightest[i] = b
+			}
+		}
+	}
+	return tightest
+}
+
+var limitKeywords = []string{"multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"}
+
+func (b bound) isUpper() bool {
+	return strings.HasPrefix(b.keyword, "max") || b.keyword == "exclusiveMaximum"
 }
 
 func (b bound) admits(v *node) bool {
