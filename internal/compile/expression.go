@@ -130,7 +130,7 @@ func (s *schemas) follow(v value, pointer string) value {
 			return value{}
 		}
 		sure := v.shape.requires(token) && v.shape.property(token) != nil && !s.nullable(v.shape) && !s.nullable(member)
-		v = value{member, v.always && sure && !member.get(string(request)).True() && !member.get(string(response)).True()}
+		v = value{member, v.always && sure && !s.oneWay(member)}
 	}
 	return v
 }

@@ -56,6 +56,15 @@ func FitsTag(name string) bool {
 // Bodiless reports whether HTTP sends no body with a status, whatever is declared.
 func Bodiless(status string) bool { return status == "204" || status == "205" || status == "304" }
 
+// oneWay reports whether any schema of a value is marked readOnly or writeOnly,
+// which makes its field a pointer.
+func (s *schemas) oneWay(sh *shape) bool {
+	return slices.ContainsFunc(sh.parts, func(part *node) bool { return part.Get(string(request)).True() || part.Get(string(response)).True() }) ||
+		slices.ContainsFunc(sh.unions, func(u union) bool {
+			return slices.ContainsFunc(u.branches, func(n *node) bool { return s.oneWay(s.shape(n)) })
+		})
+}
+
 // endless reports whether required objects lead from sh round in a ring. No
 // finite value has them all, and Go code makes one of them a pointer.
 func (s *schemas) endless(sh *shape) bool {

@@ -37,7 +37,7 @@ func (c *compiler) outputSchema(t *tool) surface.Schema {
 			if o.opaque && o.template == nil {
 				return nil
 			}
-			successes, key = append(successes, o), fmt.Appendf(key, "%p %p %t %q;", o.body, o.declared, o.empty, o.Headers)
+			successes, key = append(successes, o), fmt.Appendf(key, "%p %p %t %t %q;", o.body, o.declared, o.empty, o.mayBeEmpty(), o.Headers)
 		}
 	}
 	if text, ok := c.outputs[string(key)]; ok {
@@ -45,7 +45,9 @@ func (c *compiler) outputSchema(t *tool) surface.Schema {
 	}
 	var answers []answer
 	for _, o := range successes {
-		answers = append(answers, c.answers(o)...)
+		if answers = append(answers, c.answers(o)...); o.mayBeEmpty() {
+			answers = append(answers, answer{})
+		}
 	}
 	text := c.fit(maxOutputBytes, func(p *pen) { c.writeAnswers(p, answers, reportedHeaders(successes), omissions(successes)) })
 	c.outputs[string(key)] = text
@@ -165,7 +167,7 @@ func (c *compiler) outputMembers(sh *shape, f *filter) []answerMember {
 			continue
 		}
 		// The field of a readOnly property is a pointer, which may be left nil.
-		sure := sh.requires(property.name) && !c.endless(value) && !value.get(string(request)).True()
+		sure := sh.requires(property.name) && !c.endless(value) && !c.oneWay(value)
 		members = append(members, answerMember{property.name, sure, func(p *pen, level int) { c.output(p, value, level, inner) }})
 	}
 	return members

@@ -97,6 +97,11 @@ func (c *compiler) eitherBody(a, b *node) (*shape, *node) {
 	return c.shape(either), either
 }
 
+// mayBeEmpty reports whether the handler picks the status, and so may pick 204.
+func (o *outcome) mayBeEmpty() bool {
+	return o.template == nil && (o.Status == "default" || o.Status == "2XX")
+}
+
 func (sh *shape) constrains() bool { return sh.types != anyType || len(sh.unions) > 0 }
 
 // successes returns the outcomes that a tool reports as success. The default

@@ -131,9 +131,11 @@ func TestPublishedOutput(t *testing.T) {
   id: {type: integer, minimum: 1}, at: {type: string, readOnly: true}, pin: {writeOnly: true}, state: {type: string, enum: [a], nullable: true}}}`
 	const members = `id: {type: integer, description: "minimum: 1."}, at: {type: string}, state: {type: [string, "null"], description: 'Values: "a".'}`
 	for responses, want := range map[string]string{
-		`200: ` + answer(item) + `, 404: {content: {text/plain: {}}}`: `{type: object, required: [id], properties: {` + members + `, ` + headers + `}}`,
-		`200: ` + answer(item) + `, 204: {}`:                          `{type: object, properties: {` + members + `, ` + headers + `}}`,
-		`200: ` + answer(`{type: array, items: {type: string}}`):      `{type: object, required: [result], properties: {result: {type: array, items: {type: string}}, ` + headers + `}}`,
+		`200: ` + answer(item) + `, 404: {content: {text/plain: {}}}`:                     `{type: object, required: [id], properties: {` + members + `, ` + headers + `}}`,
+		`default: ` + answer(item):                                                        `{type: object, properties: {` + members + `, ` + headers + `}}`,
+		`200: ` + answer(`{required: [a], properties: {a: {anyOf: [{readOnly: true}]}}}`): `{type: object, properties: {a: {}, ` + headers + `}}`,
+		`200: ` + answer(item) + `, 204: {}`:                                              `{type: object, properties: {` + members + `, ` + headers + `}}`,
+		`200: ` + answer(`{type: array, items: {type: string}}`):                          `{type: object, required: [result], properties: {result: {type: array, items: {type: string}}, ` + headers + `}}`,
 		`200: ` + answer(`{type: object, additionalProperties: {type: integer}}`): `{type: object, required: [result],
   properties: {result: {type: object, additionalProperties: {type: integer}}, ` + headers + `}}`,
 		`200: ` + answer(`{oneOf: [`+item+`, {type: string}]}`): `{type: object, description: "One of: {id, at, pin, state}; string.", properties: {` + headers + `}}`,
