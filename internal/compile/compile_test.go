@@ -98,13 +98,14 @@ func TestToolNames(t *testing.T) {
 }
 
 func TestAddingAnOperationRenamesNoOther(t *testing.T) {
-	const existing = "  /a: {get: {operationId: list}}\n  /b: {get: {operationId: list}}\n  /c: {get: {operationId: get_note}}\n  /d: {get: {operationId: getE}}\n"
-	const added = "  /f: {get: {operationId: list}}\n  /g: {get: {operationId: getNote}}\n  /e: {get: {}}\n"
+	const existing = "  /a: {get: {operationId: list}}\n  /b: {get: {operationId: list}}\n  /c: {get: {operationId: get_note}}\n  /d: {get: {operationId: getE}}\n" +
+		"  /用户: {get: {}}\n  /h: {get: {operationId: 查询API}}\n"
+	const added = "  /f: {get: {operationId: list}}\n  /g: {get: {operationId: getNote}}\n  /e: {get: {}}\n  /订单: {get: {}}\n  /i: {get: {operationId: 删除API}}\n"
 	before := toolsByOperation(build(t, "paths:\n"+existing, compile.Options{}))
 	for _, paths := range []string{added + existing, existing + added} {
 		after := toolsByOperation(build(t, "paths:\n"+paths, compile.Options{}))
 		for path, name := range before {
-			if after[path] != name || len(after) != 7 {
+			if after[path] != name || len(after) != 11 {
 				t.Errorf("%s was %s; now the tools are %v", path, name, after)
 			}
 		}

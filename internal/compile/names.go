@@ -62,15 +62,20 @@ func shorten(name string) string {
 // naturalName is the name of an operation's tool, unless another has it too.
 func (op *operation) naturalName() string {
 	method := words(op.Method)
-	parts := words(op.source.OperationID)
+	text := op.source.OperationID
+	parts := words(text)
 	if len(parts) == 0 {
-		parts = slices.Concat(method, words(op.source.Key))
+		text, parts = op.source.Key, slices.Concat(method, words(op.source.Key))
 	} else if !unicode.IsLetter(rune(parts[0][0])) {
 		parts = slices.Concat(method, parts)
 	}
 	name := shorten(strings.Join(parts, "_"))
 	if !toolName.MatchString(name) {
-		return shorten("call_" + name)
+		name = shorten("call_" + name)
+	}
+	// What is left of another script is too little to stay unique.
+	if strings.ContainsFunc(norm.NFKD.String(text), func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }) {
+		return withDigest(name, text)
 	}
 	return name
 }
@@ -80,7 +85,7 @@ func (op *operation) route() string { return op.Method + " " + op.source.Key }
 // nameOperations gives each operation a unique name and ID. Where several would
 // share a name, the one whose operationId is that very name keeps it, and each
 // other gets a digest of its own route: no name depends on the order of the
-// document, and none passes from one operation to another.
+// document.
 func (c *compiler) nameOperations(ops []*operation) {
 	rivals, ids := map[string][]*operation{}, map[string]int{}
 	for _, op := range ops {
