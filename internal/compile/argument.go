@@ -16,8 +16,9 @@ type argument struct {
 	target surface.Target
 	// wire is its name in the request, and place is "body" or a location.
 	wire, place string
-	// renamed is where the document gave it its name, if it did.
-	renamed *node
+	// at is where it is declared, and renamed where the document gave it its
+	// name, if it did.
+	at, renamed *node
 	// needed is true when the request must have it; required, when the caller
 	// must give it.
 	needed, required bool
@@ -35,7 +36,7 @@ func (c *compiler) slots(op *operation) []*argument {
 	for i, p := range op.params {
 		param := op.Params[i]
 		a := &argument{
-			target: surface.Target{Slot: surface.SlotParam, Param: i}, wire: p.Name, place: p.In, shape: p.shape, description: p.Description,
+			target: surface.Target{Slot: surface.SlotParam, Param: i}, wire: p.Name, place: p.In, at: p.Node, shape: p.shape, description: p.Description,
 			needed: param.Required, required: param.Required && param.Default == nil, form: form{noNull: true},
 		}
 		if p.Deprecated {
@@ -55,7 +56,7 @@ func (c *compiler) slots(op *operation) []*argument {
 			continue
 		}
 		a := &argument{
-			target: surface.Target{Slot: surface.SlotMember, Member: p.name}, wire: p.name, place: bodyPlace, shape: c.shape(p.schema),
+			target: surface.Target{Slot: surface.SlotMember, Member: p.name}, wire: p.name, place: bodyPlace, at: cmp.Or(p.schema, sh.parts[0]), shape: c.shape(p.schema),
 			needed: sh.requires(p.name), form: form{files: isFileField(media.Fields, p.name)},
 		}
 		if a.needed && c.fallback(a.shape) == nil {
@@ -99,7 +100,7 @@ func (c *compiler) flattens(kind surface.MediaKind, sh *shape) bool {
 func (c *compiler) wholeBody(op *operation) *argument {
 	body, media := op.source.Node.Get("requestBody").Resolved(), op.Body.Media[0]
 	a := &argument{
-		target: surface.Target{Slot: surface.SlotBody}, wire: bodyPlace, place: bodyPlace, shape: op.body,
+		target: surface.Target{Slot: surface.SlotBody}, wire: bodyPlace, place: bodyPlace, at: body, shape: op.body,
 		needed: op.Body.Required, required: op.Body.Required, description: cmp.Or(body.Get("description").Text(), op.body.description()),
 		form: form{noNull: media.Kind != surface.MediaJSON, fields: media.Fields},
 	}
@@ -195,7 +196,8 @@ func (c *compiler) nameArguments(all []*argument) []*argument {
 			continue
 		}
 		if displaced = append(displaced, a); holder.renamed != nil && holder.wire != a.wire {
-			c.problems.Errorf(holder.renamed.Pos(), "choose another name, or rename the other too", "argument %q is already the name of %s %q", a.name, a.place, a.wire)
+			c.problems.Errorf(holder.renamed.Pos(), "choose another name, or rename the other too", "argument %q is already the name of %s %q at %s",
+				a.name, a.place, a.wire, a.at.Pos())
 		}
 	}
 	for _, a := range displaced {

@@ -43,7 +43,7 @@ func (c *compiler) callableWith(t *tool, given []string, at *node) {
 		missing = e.arguments[i].name
 	}
 	if missing != "" {
-		c.problems.Errorf(at.Pos(), "", "tool %q needs the argument %q, which is not given here", t.Name, missing)
+		c.problems.Errorf(at.Pos(), "give it a value under set, or a {variable} in the uri of a resource", "tool %q needs the argument %q, which is not given here", t.Name, missing)
 	} else {
 		known := t.argumentNames()
 		unknown := given[max(0, slices.IndexFunc(given, func(name string) bool { return !slices.Contains(known, name) }))]
@@ -82,7 +82,7 @@ func (c *compiler) resources(declared *node, tools map[string]*tool) {
 		for _, r := range made {
 			key := document.Variable.ReplaceAllString(r.URI, "{}")
 			if first := sites[key]; first != nil {
-				c.problems.Errorf(n.Get("uri").Pos(), "", "resource %q is already declared at %s", r.URI, first.Pos())
+				c.problems.Errorf(n.Get("uri").Pos(), "remove one, or change its uri", "resource %q is already declared at %s", r.URI, first.Pos())
 			}
 			sites[key] = n.Get("uri")
 		}

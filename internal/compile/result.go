@@ -96,7 +96,7 @@ func (c *compiler) paths(o *outcome, key string) []string {
 		paths = append(paths, item.Text())
 	}
 	if written := o.declared.Get(key); written.Kind() == document.Array && len(written.Items()) == 0 {
-		c.problems.Errorf(written.Pos(), "", "%s lists no field", key)
+		c.problems.Errorf(written.Pos(), "name a field, or remove the x-mcp", "%s lists no field", key)
 	}
 	return paths
 }

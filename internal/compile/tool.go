@@ -147,7 +147,7 @@ func (c *compiler) condition(e *entry, known []string) {
 	when := c.mapping(e.node.Get("when"), "when", "present", "absent", "credential")
 	e.when.Credential = c.credential(when)
 	if needs := e.op.Rule.Credential; needs != "" && e.when.Credential != "" && needs != e.when.Credential {
-		c.problems.Errorf(when.Get("credential").Pos(), "", "the route is never allowed: its x-policy takes only credential %s", needs)
+		c.problems.Errorf(when.Get("credential").Pos(), "make the two agree", "the route is never allowed: its x-policy takes only credential %s", needs)
 	}
 	for _, item := range c.list(when, "present") {
 		if a := e.argument(item.Text()); a != nil {
@@ -162,7 +162,7 @@ func (c *compiler) condition(e *entry, known []string) {
 		case !slices.Contains(known, item.Text()):
 			c.problems.Errorf(item.Pos(), "use the argument's name, after any renaming"+suggest.Hint(item.Text(), known), "the tool has no argument %q", item.Text())
 		case a != nil && a.required:
-			c.problems.Errorf(item.Pos(), "", "the route is never taken: it requires %q", item.Text())
+			c.problems.Errorf(item.Pos(), "take it out of absent", "the route is never taken: it requires %q", item.Text())
 		default:
 			e.arguments = slices.DeleteFunc(e.arguments, func(other *argument) bool { return other == a })
 		}

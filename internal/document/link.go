@@ -78,7 +78,7 @@ func (l *loader) cast(ref reference) *Node {
 			return l.casts[key]
 		}
 		if err := l.left.spend(target.size()); err != nil {
-			l.problems.Errorf(ref.written.Pos(), "", "with reference %q expanded, %v", ref.written.text, err)
+			l.problems.Errorf(ref.written.Pos(), "share large parts through components", "with reference %q expanded, %v", ref.written.text, err)
 		} else {
 			l.casts[key] = target.clone()
 		}
@@ -247,7 +247,7 @@ func (l *loader) inline(n *Node) bool {
 			return false
 		}
 		if err := l.left.spend(target.size()); err != nil {
-			l.problems.Errorf(ref.Pos(), "", "with reference %q expanded, %v", ref.text, err)
+			l.problems.Errorf(ref.Pos(), "share large parts through components", "with reference %q expanded, %v", ref.text, err)
 			return false
 		}
 		if target.kind != Object {

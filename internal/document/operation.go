@@ -85,7 +85,7 @@ func (l *loader) methods(item *Node) []Member {
 				if httpguts.ValidHeaderFieldName(extra.Key) {
 					methods = append(methods, extra)
 				} else {
-					l.problems.Errorf(extra.Value.KeyPos(), "", "%q is not an HTTP method", extra.Key)
+					l.problems.Errorf(extra.Value.KeyPos(), "use letters, such as COPY", "%q is not an HTTP method", extra.Key)
 				}
 			}
 		case !known && !strings.HasPrefix(lower, "x-"):

@@ -58,7 +58,7 @@ func (l *loader) applyAction(root, action *Node) {
 	if from := action.Get("copy"); from != nil {
 		found := l.query(root, from)
 		if len(found) != 1 {
-			l.problems.Errorf(from.Pos(), "", "copy must select one value, not %d", len(found))
+			l.problems.Errorf(from.Pos(), "narrow its path", "copy must select one value, not %d", len(found))
 			return
 		}
 		update = found[0].node.clone()
@@ -66,13 +66,13 @@ func (l *loader) applyAction(root, action *Node) {
 	for _, found := range l.query(root, action.Get("target")) {
 		switch {
 		case remove.True() && found.parent == nil:
-			l.problems.Errorf(remove.Pos(), "", "the whole document cannot be removed")
+			l.problems.Errorf(remove.Pos(), "name a part of it in target", "the whole document cannot be removed")
 		case remove.True():
 			found.parent.items = slices.DeleteFunc(found.parent.items, func(n *Node) bool { return n == found.node })
 			found.parent.members = slices.DeleteFunc(found.parent.members, func(m Member) bool { return m.Value == found.node })
 		case update == nil:
 		case found.node.kind == Object && update.kind != Object:
-			l.problems.Errorf(update.Pos(), "", "the mapping at %s cannot be updated with %s", found.node.Pos(), update.kind)
+			l.problems.Errorf(update.Pos(), "update it with a mapping, or target one of its members", "the mapping at %s cannot be updated with %s", found.node.Pos(), update.kind)
 			return
 		default:
 			if err := l.left.spend(update.size()); err != nil {
