@@ -4,26 +4,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/surface"
 )
-
-// essence returns a media type in lower case, without its parameters.
-func essence(mediaType string) string {
-	name, _, _ := strings.Cut(mediaType, ";")
-	return strings.ToLower(strings.TrimSpace(name))
-}
-
-func isJSON(essence string) bool {
-	return strings.HasSuffix(essence, "/json") || strings.HasSuffix(essence, "+json")
-}
 
 var textSuffixes = []string{"xml", "yaml", "ndjson", "jsonl", "jsonlines", "json-seq", "csv", "sql", "graphql", "javascript", "toml", "sparql-query", "jwt"}
 
 func mediaKind(mediaType string, sh *shape) surface.MediaKind {
-	name := essence(mediaType)
+	name := binding.Essence(mediaType)
 	structured := sh.types != anyType && sh.types != stringType || len(sh.unions) > 0
 	switch {
-	case isJSON(name), (name == "*/*" || name == "application/*") && structured:
+	case binding.IsJSON(name), (name == "*/*" || name == "application/*") && structured:
 		return surface.MediaJSON
 	case name == "application/x-www-form-urlencoded" && sh.types&objectType != 0:
 		return surface.MediaForm
@@ -40,7 +31,7 @@ func mediaKind(mediaType string, sh *shape) surface.MediaKind {
 
 // preference orders the media types of a body by how well a tool can send them.
 func preference(m surface.Media) int {
-	switch name := essence(m.Type); {
+	switch name := binding.Essence(m.Type); {
 	case m.Kind == surface.MediaMultipart && slices.ContainsFunc(m.Fields, func(f surface.Field) bool { return f.File }):
 		return 3
 	case name == "application/json":
@@ -137,7 +128,7 @@ func (c *compiler) fields(sh *shape, encodings *node, kind surface.MediaKind) []
 				f.ContentType = c.element(value).get("contentMediaType").Text()
 			}
 		case styled:
-		case isJSON(essence(f.ContentType)) && value.types != stringType, c.typesOf(value) == objectType:
+		case binding.IsJSON(binding.Essence(f.ContentType)) && value.types != stringType, c.typesOf(value) == objectType:
 			f.Style, f.Explode = surface.StyleJSON, false
 		}
 		fields = append(fields, f)

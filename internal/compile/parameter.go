@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/document"
 	"github.com/lockstep/lockstep/internal/surface"
 )
@@ -85,7 +86,7 @@ func (c *compiler) parameters(op *operation) {
 		schema := p.Node.Get("schema")
 		if content := p.Node.Get("content").Members(); schema == nil {
 			param.Style = surface.StyleText
-			if isJSON(essence(content[0].Key)) {
+			if binding.IsJSON(binding.Essence(content[0].Key)) {
 				param.Style = surface.StyleJSON
 			}
 			if schema = content[0].Value.Get("schema"); param.Style == surface.StyleText && c.shape(schema).types != stringType {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/surface"
 )
 
@@ -66,7 +67,7 @@ func (c *compiler) responseBody(o *outcome) {
 	for _, m := range content {
 		c.misplaced(m.Value, "a media type", "move it to the response", "x-mcp")
 		sh := c.shape(m.Value.Get("schema"))
-		if essence(m.Key) == "text/event-stream" {
+		if binding.Essence(m.Key) == "text/event-stream" {
 			streams++
 		}
 		switch json := mediaKind(m.Key, sh) == surface.MediaJSON; {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/route"
 )
 
 type placed struct {
@@ -66,7 +68,7 @@ var (
 func componentName(ref string) string {
 	file, fragment, _ := strings.Cut(ref, "#")
 	name := strings.TrimSuffix(path.Base("/"+file), path.Ext(file))
-	for token := range jsontext.Pointer(unescape(fragment)).Tokens() {
+	for token := range jsontext.Pointer(route.Unescape(fragment)).Tokens() {
 		if !genericName.MatchString(token) {
 			name = token
 		}

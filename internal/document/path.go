@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/lockstep/lockstep/internal/route"
 )
 
 // Variable matches a {name} of a path or URI template.
@@ -63,7 +65,7 @@ func (l *loader) readQueryPair(op *Operation, pair string) {
 	if unescaped, err := url.QueryUnescape(value); err == nil {
 		value = unescaped
 	}
-	name = unescape(strings.Trim(name, "{}"))
+	name = route.Unescape(strings.Trim(name, "{}"))
 	if name == "" || op.parameter(openapi3.ParameterInQuery, name) != nil {
 		return
 	}

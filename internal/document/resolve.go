@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lockstep/lockstep/internal/route"
 	"github.com/lockstep/lockstep/internal/suggest"
 )
 
@@ -45,7 +46,7 @@ func (l *loader) resolve(ref *Node) *Node {
 			return nil
 		}
 	}
-	target, hint := l.locate(src, root, unescape(fragment))
+	target, hint := l.locate(src, root, route.Unescape(fragment))
 	if target == nil {
 		l.fault(ref, "define it, or correct the reference"+hint, "reference %q leads to nothing", ref.text)
 	}
@@ -67,7 +68,7 @@ func (l *loader) withinSchema(ref *Node) *Node {
 		if n.Get("$id") == nil && first != "$defs" && first != "definitions" {
 			continue
 		}
-		for token := range jsontext.Pointer(unescape(fragment)).Tokens() {
+		for token := range jsontext.Pointer(route.Unescape(fragment)).Tokens() {
 			n = l.child(n, token)
 		}
 		if n != nil && jsontext.Pointer(fragment).IsValid() {
@@ -75,14 +76,6 @@ func (l *loader) withinSchema(ref *Node) *Node {
 		}
 	}
 	return nil
-}
-
-// unescape takes a stray % as it stands.
-func unescape(s string) string {
-	if unescaped, err := url.PathUnescape(s); err == nil {
-		return unescaped
-	}
-	return s
 }
 
 // maxHints bounds the searches for a near name, each of which reads every name.
@@ -182,7 +175,7 @@ func (l *loader) open(from *source, file string) (*source, error) {
 	if strings.HasPrefix(file, "/") {
 		return nil, errors.New("a reference must be a relative path")
 	}
-	name := filepath.Join(filepath.Dir(from.name), filepath.FromSlash(unescape(file)))
+	name := filepath.Join(filepath.Dir(from.name), filepath.FromSlash(route.Unescape(file)))
 	resolved, err := confine(l.dir, name)
 	if err != nil {
 		return nil, err

@@ -1,11 +1,8 @@
 package emit
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"slices"
@@ -33,25 +30,20 @@ var honoured = []string{
 
 // LoadConfig reads an oapi-codegen configuration file.
 func LoadConfig(file string) (Config, error) {
-	text, err := textfile.Read(file, 1<<20)
-	if err != nil {
-		return Config{}, err
-	}
+	const limit = 1 << 20
 	var whole struct {
 		codegen.Configuration `yaml:",inline"`
 		Output                string `yaml:"output"`
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&whole); err != nil && !errors.Is(err, io.EOF) {
-		return Config{}, fmt.Errorf("%s: %w", file, err)
+	if err := textfile.ReadYAML(file, limit, &whole); err != nil {
+		return Config{}, err
 	}
 	var keys struct {
 		Output map[string]yaml.Node `yaml:"output-options"`
 		Others map[string]yaml.Node `yaml:",inline"`
 	}
-	if err := yaml.Unmarshal(text, &keys); err != nil {
-		return Config{}, fmt.Errorf("%s: %w", file, err)
+	if err := textfile.ReadYAML(file, limit, &keys); err != nil {
+		return Config{}, err
 	}
 	c := Config{codegen: whole.Configuration}
 	delete(keys.Others, "additional-imports")
