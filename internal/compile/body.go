@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/surface"
 )
 
-var textSuffixes = []string{"xml", "yaml", "ndjson", "jsonl", "jsonlines", "json-seq", "csv", "sql", "graphql", "javascript", "toml", "sparql-query", "jwt"}
+var textSuffixes = []string{"xml", "yaml", "csv", "sql", "graphql", "javascript", "toml", "sparql-query", "jwt"}
 
 func mediaKind(mediaType string, sh *shape) surface.MediaKind {
 	name := binding.Essence(mediaType)
@@ -22,7 +22,7 @@ func mediaKind(mediaType string, sh *shape) surface.MediaKind {
 		return surface.MediaMultipart
 	case sh.isFile():
 		return surface.MediaBinary
-	case strings.HasPrefix(name, "text/"), name == "application/x-www-form-urlencoded", name == "*/*" && sh.types == stringType,
+	case strings.HasPrefix(name, "text/"), strings.Contains(name, "json"), name == "application/x-www-form-urlencoded", name == "*/*" && sh.types == stringType,
 		slices.ContainsFunc(textSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) }):
 		return surface.MediaText
 	}

@@ -200,7 +200,7 @@ func TestArguments(t *testing.T) {
 
 func TestBodyMedia(t *testing.T) {
 	s := build(t, post(`{requestBody: {content: {
-  image/png: {}, application/xml: {schema: {type: object}}, application/merge-patch+json: {}, "application/json; charset=utf-8": {},
+  image/png: {}, application/x-amz-json-1.1: {}, application/xml: {schema: {type: object}}, application/merge-patch+json: {}, "application/json; charset=utf-8": {},
   multipart/form-data: {
     schema: {properties: {f: {type: array, items: {type: string, format: binary, maxLength: 9}}, o: {type: object}, l: {type: array}}},
     encoding: {f: {contentType: image/png}, l: {style: pipeDelimited}}}}}}`), compile.Options{})
@@ -208,7 +208,7 @@ func TestBodyMedia(t *testing.T) {
   {type: "application/json; charset=utf-8", kind: json}, {type: application/merge-patch+json, kind: json},
   {type: multipart/form-data, kind: multipart, schema: {properties: {f: {type: array, items: {type: string}}, o: {type: object}, l: {type: array}}},
    fields: [{name: f, style: form, explode: true, file: true, contentType: image/png}, {name: o, style: json}, {name: l, style: pipeDelimited}]},
-  {type: application/xml, kind: text}, {type: image/png, kind: binary}]`)
+  {type: application/x-amz-json-1.1, kind: text}, {type: application/xml, kind: text}, {type: image/png, kind: binary}]`)
 }
 
 func TestMultipartFiles(t *testing.T) {

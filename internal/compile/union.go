@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/document"
+	"github.com/lockstep/lockstep/internal/jsonval"
 )
 
 // A union is a choice among schemas: a oneOf, an anyOf, or the heirs of a
@@ -131,12 +132,12 @@ func (s *schemas) indistinct(branches []*node) bool {
 		}
 		var demands []byte
 		for _, name := range slices.Sorted(slices.Values(sh.required)) {
-			demands = append(document.AppendString(demands, name), sh.property(name).JSON()...)
+			demands = append(jsonval.AppendString(demands, name), sh.property(name).JSON()...)
 		}
 		// A constant tells them apart even when it is optional.
 		for _, p := range sh.properties {
 			if values := s.outline(p.schema).values(); len(values) == 1 {
-				demands = values[0].AppendJSON(document.AppendString(demands, p.name))
+				demands = values[0].AppendJSON(jsonval.AppendString(demands, p.name))
 			}
 		}
 		if seen[string(demands)] {

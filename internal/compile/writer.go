@@ -1,6 +1,6 @@
 package compile
 
-import "github.com/lockstep/lockstep/internal/document"
+import "github.com/lockstep/lockstep/internal/jsonval"
 
 // A writer builds compact JSON, and places the commas.
 type writer struct{ buf []byte }
@@ -15,10 +15,7 @@ func (w *writer) next() {
 }
 
 // key starts a member.
-func (w *writer) key(name string) {
-	w.next()
-	w.buf = append(document.AppendString(w.buf, name), ':')
-}
+func (w *writer) key(name string) { w.buf = jsonval.AppendName(w.buf, name) }
 
 // reopen takes back the end of the object just written.
 func (w *writer) reopen() { w.buf = w.buf[:len(w.buf)-1] }
@@ -35,14 +32,14 @@ func (w *writer) copy(name string, v *node) {
 func (w *writer) string(name, text string) {
 	if text != "" {
 		w.key(name)
-		w.buf = document.AppendString(w.buf, text)
+		w.buf = jsonval.AppendString(w.buf, text)
 	}
 }
 
 // strings writes a member, unless the list is empty.
 func (w *writer) strings(name string, list []string) {
 	if len(list) > 0 {
-		writeList(w, name, list, func(text string) { w.buf = document.AppendString(w.buf, text) })
+		writeList(w, name, list, func(text string) { w.buf = jsonval.AppendString(w.buf, text) })
 	}
 }
 

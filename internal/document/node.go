@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/diag"
+	"github.com/lockstep/lockstep/internal/jsonval"
 )
 
 // A Kind is the JSON type of a [Node].
@@ -219,7 +220,7 @@ func (n *Node) JSON() jsontext.Value {
 func (n *Node) AppendJSON(b []byte) []byte {
 	switch n.kind {
 	case String:
-		return AppendString(b, n.text)
+		return jsonval.AppendString(b, n.text)
 	case Array:
 		b = append(b, '[')
 		for i, item := range n.items {
@@ -231,19 +232,10 @@ func (n *Node) AppendJSON(b []byte) []byte {
 		return append(b, ']')
 	case Object:
 		b = append(b, '{')
-		for i, m := range n.members {
-			if i > 0 {
-				b = append(b, ',')
-			}
-			b = m.Value.AppendJSON(append(AppendString(b, m.Key), ':'))
+		for _, m := range n.members {
+			b = m.Value.AppendJSON(jsonval.AppendName(b, m.Key))
 		}
 		return append(b, '}')
 	}
 	return append(b, n.text...)
-}
-
-// AppendString appends s as a JSON string.
-func AppendString(b []byte, s string) []byte {
-	b, _ = jsontext.AppendQuote(b, s) // fails only on invalid UTF-8, which it replaces
-	return b
 }
