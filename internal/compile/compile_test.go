@@ -182,6 +182,7 @@ func TestArguments(t *testing.T) {
 		body(js, `{properties: {a: {}}, if: {required: [a]}, then: {required: [b]}}`):                    "id=path.id body=body",
 		body(js, `{properties: {a: {}, b: {}}, dependentSchemas: {a: {required: [b]}}}`):                 "id=path.id a=member.a b=member.b",
 		body(js, `{properties: {a: {}}, unevaluatedProperties: {type: string}}`):                         "id=path.id body=body",
+		body(js, `{properties: {"cre\u0301e": {}}}`):                                                     "id=path.id cr_e=member.cre\u0301e",
 		body(js, `{type: object}`):                       "id=path.id body=body",
 		body("application/xml", `{properties: {a: {}}}`): "id=path.id body=body",
 		body("multipart/form-data", `{properties: {f: {type: string, format: binary}, f_filename: {}}}`): "id=path.id f=member.f f_filename_2=filename.f f_media_type=media_type.f f_filename=member.f_filename",

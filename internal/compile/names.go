@@ -135,7 +135,7 @@ func cleanName(name string) string {
 	if argumentName.MatchString(name) {
 		return name
 	}
-	return shorten(strings.Trim(uncleanRun.ReplaceAllString(name, "_"), "_"))
+	return shorten(strings.Trim(uncleanRun.ReplaceAllString(norm.NFC.String(name), "_"), "_"))
 }
 
 var mutatingVerbs = strings.Fields(`activate add append approve ban cancel clear create deactivate delete destroy disable

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/compile"
 	"github.com/lockstep/lockstep/internal/document"
+	"github.com/lockstep/lockstep/internal/jsonval"
 )
 
 // rounds is how many documents each property is tried on.
@@ -111,7 +112,7 @@ func mutate(r *rand.Rand, n *document.Node, odds int) string {
 	}
 	for _, m := range n.Members() {
 		if r.IntN(odds) != 0 {
-			parts = append(parts, string(document.AppendString(nil, m.Key))+":"+mutate(r, m.Value, odds))
+			parts = append(parts, string(jsonval.AppendString(nil, m.Key))+":"+mutate(r, m.Value, odds))
 		}
 	}
 	switch n.Kind() {
