@@ -7,8 +7,12 @@ import (
 	"go/token"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/oapi-codegen/nullable"
+	"github.com/oapi-codegen/runtime/types"
 )
 
 // Runtime is the import path of the package that generated code calls.
@@ -18,10 +22,11 @@ const Runtime = "github.com/lockstep/lockstep/api"
 type imports map[string]string
 
 func defaultImports() imports {
-	im := imports{"openapi_types": "github.com/oapi-codegen/runtime/types"}
+	// Naming these by their types keeps their modules in go.mod, which a new
+	// module takes over.
+	im := imports{"openapi_types": reflect.TypeFor[types.Date]().PkgPath(), "nullable": reflect.TypeFor[nullable.Nullable[int]]().PkgPath()}
 	for _, p := range []string{
 		"cmp", "context", "encoding/json", "fmt", "io", "mime/multipart", "net/http", "slices", "time", Runtime,
-		"github.com/oapi-codegen/nullable",
 	} {
 		im[path.Base(p)] = p
 	}
