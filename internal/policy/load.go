@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/cedar-policy/cedar-go"
 	"github.com/cedar-policy/cedar-go/types"
@@ -37,6 +38,8 @@ func loadScope(files Files, v *vocabulary, logger *slog.Logger) (*scope, error) 
 	if err != nil {
 		return nil, err
 	}
+	// An editor shows a lone CR as a line end, but cedar-go's comments run past it.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	policies, err := cedar.NewPolicyListFromBytes(files.Policy, text)
 	if err != nil {
 		return nil, syntaxError(files.Policy, err)

@@ -156,6 +156,13 @@ func TestContextHasEveryMember(t *testing.T) {
 	check(t, e, decision{"agent", "read", root, attrs{"branch": "main"}, true}, decision{"agent", "read", root, nil, false})
 }
 
+func TestACommentEndsWithItsLine(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		e, _ := open(t, Config{Root: files(t, `permit (principal, action, resource); // all but`+end+`forbid (principal, action == L::Action::"write", resource);`, "")})
+		check(t, e, decision{"agent", "read", root, nil, true}, decision{"agent", "write", root, nil, false})
+	}
+}
+
 func TestEvaluationErrorDenies(t *testing.T) {
 	e, log := open(t, Config{Root: files(t, `permit (principal, action, resource);
 forbid (principal, action == L::Action::"write", resource) when { context.brnach == "main" };`, "")})
