@@ -177,7 +177,7 @@ func (c *comparison) compareCondition(was surface.Route, t *surface.Tool) {
 		c.report(false, "fixed values changed")
 	}
 	from, to := c.before.operations[was.Operation], c.after.operations[is.Operation]
-	if from.ReadOnly == to.ReadOnly && !reflect.DeepEqual(access(from.Rule), access(to.Rule)) {
+	if from.ReadOnly == to.ReadOnly && !reflect.DeepEqual(access(from.Rule), access(to.Rule)) || !reflect.DeepEqual(from.Security, to.Security) {
 		c.report(false, "access rule changed; check the deployed policies")
 	}
 }
@@ -235,5 +235,9 @@ func (c *comparison) compareSets(before, after []string, what string) {
 
 // missing returns the elements of these that are not in those.
 func missing(these, those []string) []string {
-	return slices.DeleteFunc(slices.Clone(these), func(s string) bool { return slices.Contains(those, s) })
+	sorted := slices.Sorted(slices.Values(those))
+	return slices.DeleteFunc(slices.Clone(these), func(s string) bool {
+		_, found := slices.BinarySearch(sorted, s)
+		return found
+	})
 }

@@ -97,6 +97,7 @@ func TestCompare(t *testing.T) {
 		{"tags: [admin]", "tags: [admin]\n      x-mcp: {readOnly: true}", "put_note: a write became a read", true},
 		{"tags: [admin]", "tags: [admin]\n      x-policy: {action: edit}", "put_note: access rule changed; check the deployed policies", false},
 		{"tags: [admin]", "tags: [admin]\n      x-mcp: {arguments: {id: note}}", `! put_note: argument "id" renamed to "note"`, true},
+		{"tags: [admin]", "tags: [admin]\n      security: [{oauth: [edit]}]", "put_note: access rule changed; check the deployed policies", false},
 		{"tags: [admin]", "tags: [admin]\n      x-mcp: {hide: [place]}", `! put_note: argument "place" removed`, false},
 		{"/notes/{id}", "/v2/{id}", "put_note: description changed\nput_note: route changed from PUT /notes/{id} to PUT /v2/{id}", false},
 		{"notes://all", "notes://every", "! notes://all: resource removed\nnotes://every: resource added", true},
