@@ -7,17 +7,17 @@ import (
 	"time"
 )
 
-type writes []string
+type writes chan string
 
-func (w *writes) Write(p []byte) (int, error) {
-	*w = append(*w, string(p))
+func (w writes) Write(p []byte) (int, error) {
+	w <- string(p)
 	return len(p), nil
 }
 
 func TestLinesShareAWriteOnlyUnderLoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var w writes
-		logger, flush, err := New(&w, "info", "json")
+		w := make(writes, 9)
+		logger, flush, err := New(w, "info", "json")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -32,8 +32,8 @@ func TestLinesShareAWriteOnlyUnderLoad(t *testing.T) {
 		synctest.Wait()
 		logger.Info("last")
 		flush()
-		if len(w) != 3 || strings.Count(w[1], "\n") != 3 || !strings.Contains(w[2], `"msg":"last"`) {
-			t.Errorf("got %q", w)
+		if got := []string{<-w, <-w, <-w}; strings.Count(got[1], "\n") != 3 || !strings.Contains(got[2], `"msg":"last"`) {
+			t.Errorf("got %q", got)
 		}
 	})
 }
