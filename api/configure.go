@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/auth"
 	"github.com/lockstep/lockstep/internal/call"
+	"github.com/lockstep/lockstep/internal/dialect"
 	"github.com/lockstep/lockstep/internal/fault"
 	"github.com/lockstep/lockstep/internal/logging"
 	"github.com/lockstep/lockstep/internal/loopback"
@@ -42,6 +43,9 @@ func (s *Server) configure(svc Service) (cfg server.Config, err error) {
 	}
 	if cfg.Surface, err = server.Load(svc); err != nil {
 		return cfg, err
+	}
+	if cfg.Portable {
+		cfg.Surface = dialect.PortableNames(cfg.Surface)
 	}
 	if cfg.Groups, err = surface.EnabledGroups(cfg.Surface.Groups, o.Groups); err != nil {
 		return cfg, program.Usage(err)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/client"
+	"github.com/lockstep/lockstep/internal/dialect"
 	"github.com/lockstep/lockstep/internal/mcp"
 	"github.com/lockstep/lockstep/internal/program"
 )
@@ -83,6 +84,9 @@ func (f *listingFlags) list(cmd *cobra.Command) (*client.List, error) {
 	api, err := f.load(cmd, f.outputSchemas)
 	if err != nil {
 		return nil, err
+	}
+	if f.dialect == "portable" {
+		api = dialect.PortableNames(api)
 	}
 	listing := mcp.Listing{Scope: api.Scope, Search: f.mode == "search", Portable: f.dialect == "portable"}
 	if listing.Tools, err = f.offered(api); err != nil {

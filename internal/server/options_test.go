@@ -134,3 +134,30 @@ func TestSearchMode(t *testing.T) {
 	body = `[]`
 	expect(t, "empty", fields(`["id"]`).text, `{"result":[]}`)
 }
+
+func TestPortableArgumentsReachTheirPlaces(t *testing.T) {
+	f := serve(t, `
+x-mcp:
+  scope: {argument: site-id}
+  resources: [{uri: "test://sites/{site-id}", tool: get}]
+paths:
+  /sites/{site-id}:
+    get:
+      operationId: get
+      parameters:
+        - {name: site-id, in: path, required: true, schema: {type: string}}
+        - {name: page.size, in: query, schema: {type: integer, maximum: 9}}
+        - {name: page_size, in: query, schema: {type: string}}
+      responses: {"200": {description: Done., content: {application/json: {schema: {type: object}}}}}
+`, api.Options{SchemaDialect: "portable"}, echo)
+	ask := func(method, params string) string {
+		return f.send(message(t.Context(), `{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":{`+params+`}}`)).Body.String()
+	}
+	list := ask("tools/list", "")
+	for _, want := range []string{`"page_size_2":{"type":"integer"`, `"required":["site_id"]`, `"argument":"site_id","tools":["get"],"templates":["test://sites/{site_id}"]`} {
+		expectIn(t, "list", list, want)
+	}
+	expectIn(t, "call", f.call("get", `{"site_id":"a","page_size_2":3,"page_size":"b"}`).text, `"params":["a",3,"b"]`)
+	expect(t, "refusal", f.call("get", `{"site_id":"a","page_size_2":10}`).message(), `"page_size_2" must be <= 9 but found 10`)
+	expectIn(t, "resource", ask("resources/read", `"uri":"test://sites/a"`), `\"params\":[\"a\",null,null]`)
+}
