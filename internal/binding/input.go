@@ -64,7 +64,7 @@ func (in *Input) checkParam(i int) []string {
 	p, declared := &in.plan.params[i], &in.Operation.Params[i]
 	if in.Params[i] == nil {
 		if declared.Required {
-			return []string{refusal(in.paramName(i), "is required")}
+			return []string{refusal(in.paramName(i), "is required"+in.tool.circumstance())}
 		}
 		return nil
 	}

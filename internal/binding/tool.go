@@ -155,6 +155,15 @@ func condition(when surface.When) string {
 	return strings.Join(parts, " and ")
 }
 
+// circumstance ends a sentence with what made a call take this route, if the
+// arguments did. The route may be nil.
+func (r *toolRoute) circumstance() string {
+	if r == nil || len(r.When.Present)+len(r.When.Absent) == 0 {
+		return ""
+	}
+	return " in a call " + condition(r.When)
+}
+
 // refuseStray judges an argument that the chosen route does not take.
 func (t *Tool) refuseStray(chosen *toolRoute, m jsonval.Member) error {
 	var known []string
@@ -171,7 +180,7 @@ func (t *Tool) refuseStray(chosen *toolRoute, m jsonval.Member) error {
 	case m.Value == nil:
 		return nil
 	}
-	return refuse(m.Name, strings.TrimSpace("does not apply to this call "+condition(chosen.When)))
+	return refuse(m.Name, "does not apply"+chosen.circumstance())
 }
 
 // A filler puts arguments in their places.

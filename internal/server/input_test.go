@@ -50,7 +50,7 @@ paths:
     get:
       operationId: chooseB
       x-mcp: {tool: choose, when: {absent: [a]}}
-      parameters: [{name: b, in: query, schema: {type: string}}]
+      parameters: [{name: b, in: query, required: true, schema: {type: string}}]
       responses: *ok
 `
 
@@ -81,7 +81,8 @@ func TestRefusedArguments(t *testing.T) {
 		{"upload", `{"doc":"a","file":"not base64!"}`, `"file" must be a string of base64`},
 		{"upload", `{"doc":"a","file":"AA","file_filename":"a\r\nb"}`, `"file" has a control character in its name, file name or media type`},
 		{"choose", `{"a":null}`, `"a" must not be null: give a value, or leave it out`},
-		{"choose", `{"a":"1","b":"2"}`, `"b" does not apply to this call with "a"`},
+		{"choose", `{"a":"1","b":"2"}`, `"b" does not apply in a call with "a"`},
+		{"choose", `{}`, `"b" is required in a call without "a"`},
 		{"starred", `{"x":1}`, `"x" is unknown; starred takes no arguments`},
 	} {
 		a := f.call(tt.tool, tt.arguments)
@@ -90,7 +91,7 @@ func TestRefusedArguments(t *testing.T) {
 	}
 	for _, tt := range [][2]string{
 		{"put", `{"doc":"starred","dry":null,"admin":null}`}, // no PUT competes, and the optional body is not begun
-		{"choose", `null`},
+		{"starred", `null`},
 		{"choose", `{"a":"1","b":null}`},
 	} {
 		expect(t, tt[1], f.call(tt[0], tt[1]).verdict(), "ok")
