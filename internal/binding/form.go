@@ -85,6 +85,10 @@ func (fs fields) appendField(dst []byte, f *field, v any, reserved func(string) 
 		if key != f.name && fs.shadows(key) || !f.shape.Has(key) && reserved(key) {
 			return nil, fmt.Errorf("has the key %.80q, which is the name of another parameter", key)
 		}
+		// Each key becomes a parameter of its own, so the document must expect it.
+		if !f.shape.Has(key) && (!f.shape.Declares(schema.Object) || !f.shape.Open()) {
+			return nil, fmt.Errorf("has the key %.80q, which is not declared", key)
+		}
 		if array, ok := object[key].([]any); ok {
 			dst = appendEach(dst, key, array)
 		} else if object[key] != nil {

@@ -48,6 +48,7 @@ type Shape struct {
 	folded     map[string]string
 	required   []string
 	additional *Shape
+	open       bool
 	items      *Shape
 	fallback   any
 }
@@ -182,6 +183,7 @@ func (s *Shape) expand() {
 	}
 	s.members, s.folded = map[string]*Shape{}, map[string]string{}
 	for _, sub := range slices.Concat(c.must, c.may) {
+		s.open = s.open || sub.AdditionalProperties != nil && sub.AdditionalProperties != false || len(sub.PatternProperties) > 0
 		for _, name := range slices.Sorted(maps.Keys(sub.Properties)) {
 			if s.members[name] == nil {
 				s.members[name] = c.shapeOf(s.set, func(s *jsonschema.Schema) *jsonschema.Schema { return s.Properties[name] })
@@ -253,7 +255,7 @@ func (s *Shape) Has(name string) bool { return s.expanded().members[name] != nil
 // Open reports whether the schema expects members that it does not name.
 func (s *Shape) Open() bool {
 	s = s.expanded()
-	return len(s.members) == 0 || s.additional != nil
+	return len(s.members) == 0 || s.open
 }
 
 // Requires reports whether every valid object has the member.

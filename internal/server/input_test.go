@@ -26,6 +26,8 @@ paths:
         - {name: "page[size]", in: query, schema: {type: integer, maximum: 9}}
         - {name: zones, in: query, explode: false, schema: {type: array, items: {type: string}}}
         - {name: extra, in: query, schema: {type: object, additionalProperties: {type: string}}}
+        - {name: span, in: query, schema: {type: object, properties: {low: {type: integer}}}}
+        - {name: loose, in: query, schema: {}}
         - {name: X-Note, in: header, schema: {type: string}}
       responses: *ok
     put:
@@ -73,7 +75,11 @@ func TestRefusedArguments(t *testing.T) {
 		{"get", `{"doc":"a","extra":{"ZONES":"x"}}`, `"extra" has the key "ZONES", which is the name of another parameter`},
 		{"get", `{"doc":"a","extra":{"api_key":"x"}}`, `"extra" has the key "api_key", which is the name of another parameter`},
 		{"get", `{"doc":"a","extra":{"_method":"DELETE"}}`, `"extra" has the key "_method", which is the name of another parameter`},
+		{"get", `{"doc":"a","span":{"sudo":"admin"}}`, `"span" has the key "sudo", which is not declared`},
+		{"get", `{"doc":"a","loose":{"sudo":"admin"}}`, `"loose" has the key "sudo", which is not declared`},
 		{"get", `{"doc":"a","X-Note":"a\r\nHost: b"}`, `"X-Note" has a character that a header cannot hold`},
+		{"get", `{"doc":"a","span":{"sudo":"admin"}}`, `"span" has the key "sudo", which is not declared`},
+		{"get", `{"doc":"a","loose":{"sudo":"admin"}}`, `"loose" has the key "sudo", which is not declared`},
 		{"get", `{"doc":"a","X-Note":" a"}`, `"X-Note" starts or ends with a space, which a header cannot keep`},
 		{"put", `{"doc":"a","If-Match":null}`, `"If-Match" must not be null: give a value, or leave it out`},
 		{"put", `{"doc":"a","If-Match":" "}`, `"If-Match" must not be empty`},
