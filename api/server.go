@@ -82,7 +82,7 @@ func (s *Server) Run(ctx context.Context) error {
 		ErrorLog:       slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
 	}
 	if s.opts.Stdio {
-		go func() { served <- s.runtime.ServeStdio(ctx, os.Stdin, os.Stdout) }()
+		go func() { served <- s.runtime.ServeStdio(ctx, program.Stdin(), os.Stdout) }()
 	} else {
 		listener, err := net.Listen("tcp", s.opts.Listen)
 		if err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +45,11 @@ tools that the server marks read-only are listed or called.`,
 				return fmt.Errorf("target %q needs --graph or a default_graph; for an API with nothing to bind, it says `unscoped: true`", server.Name)
 			}
 			opts.Diagnostics = cmd.ErrOrStderr()
-			return bridge.Run(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), opts)
+			in := cmd.InOrStdin()
+			if in == os.Stdin {
+				in = program.Stdin()
+			}
+			return bridge.Run(cmd.Context(), in, cmd.OutOrStdout(), opts)
 		},
 	}
 	flags := cmd.Flags()
