@@ -56,7 +56,8 @@ bench-large:
 	cd bench && go run ./cmd/bench -suite large -document "$(abspath $(DOCUMENT))" $(ARGS)
 
 bench-graph:
-	go test -run '^$$' -bench . -timeout 1h -p 1 ./internal/graph/...
+	go test -run '^$$' -bench Tools -benchtime 300ms ./internal/graph
+	GRAPH_BENCH_NODES=100000,1000000 GRAPH_BENCH_COMMITS=10000 go test -run '^$$' -bench Graph ./internal/graph/store
 
 dist:
 	.ci/dist $(VERSION) $(PLATFORMS)

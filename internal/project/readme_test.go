@@ -69,7 +69,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			content, _ := os.ReadFile(target)
 			heading := regexp.MustCompile(`(?im)^#+ \W*` + strings.ReplaceAll(m[2], "-", `\W+`) + `\W*$`)
-			if m[2] != "" && !heading.Match(content) {
+			if m[2] != "" && !heading.MatchString(strings.ReplaceAll(string(content), "'", "")) {
 				t.Errorf("%s: %s has no heading for #%s", page, target, m[2])
 			}
 		}
