@@ -30,14 +30,17 @@ lint:
 	cd bench && go vet ./... && $(GOLANGCI_LINT) run ./...
 
 # Generates, compiles and calls every tool of each document: make corpus CORPUS="DIR..."
+corpus: SHELL := bash
 corpus:
 	$(if $(CORPUS),,$(error name a directory of documents: make corpus CORPUS=DIR))
-	CORPUS="$(abspath $(CORPUS))" go test -count=1 -timeout 30m -run '^TestCorpus$$' -v ./internal/corpus
+	set -o pipefail; CORPUS="$(abspath $(CORPUS))" go test -count=1 -timeout 30m -run '^TestCorpus$$' -v ./internal/corpus | \
+		grep -Ev '^=== (RUN|PAUSE|CONT)|--- PASS: TestCorpus/generate'
 
 # Real clients and servers. It installs them under .tools/, with micromamba.
+# With CORPUS, the TypeScript client also lists the tools of each document.
 interop:
 	internal/interop/install
-	go test -count=1 -timeout 30m -tags interop ./internal/interop
+	CORPUS="$(abspath $(CORPUS))" go test -count=1 -timeout 1h -tags interop ./internal/interop
 
 # Installs the last commit as a user would: from an archive, and with go install.
 release-test:
