@@ -101,6 +101,7 @@ var (
 
 // Handler returns the handler of every operation.
 func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.Handler {
+	fixed := redact.New(u.secrets)
 	return func(caller context.Context, w http.ResponseWriter, req *call.Request) error {
 		ctx := caller
 		var timeout *time.Timer
@@ -133,7 +134,10 @@ func (u *Upstream) Handler(b *binding.Binder, inject func(*http.Request)) call.H
 			PreventReplay(r)
 		}
 		resp, err := u.transport.RoundTrip(r)
-		secrets := redact.New(slices.Concat(u.secrets, own))
+		secrets := fixed
+		if len(own) > 0 {
+			secrets = redact.New(slices.Concat(u.secrets, own))
+		}
 		if err == nil {
 			defer resp.Body.Close()
 			if resp.StatusCode == http.StatusUnauthorized && u.cfg.Credentials != nil {
