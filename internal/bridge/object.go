@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/jsonval"
 )
 
 // An object is one level of a JSON object. Its values are the bytes that were
@@ -169,10 +171,7 @@ func text(v jsontext.Value) string {
 	return string(s)
 }
 
-func quote(s string) jsontext.Value {
-	v, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 is replaced
-	return v
-}
+func quote(s string) jsontext.Value { return jsonval.AppendString(nil, s) }
 
 func isTrue(v jsontext.Value) bool { return v.Kind() == 't' }
 

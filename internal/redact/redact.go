@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lockstep/lockstep/internal/jsonval"
 )
 
 const (
@@ -33,7 +35,7 @@ func New(secrets []string) Set {
 		}
 		s = append(s, secret)
 		if inQuery := url.QueryEscape(secret); inQuery != secret {
-			quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is replaced
+			quoted := jsonval.AppendString(nil, secret)
 			inJSON := string(quoted[1 : len(quoted)-1])
 			s = append(s, inQuery, strings.ReplaceAll(inQuery, "+", "%20"), url.PathEscape(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
 		}

@@ -15,16 +15,13 @@ import (
 // In front of an upstream it also leaves out the policy declarations.
 func (s *Server) publishedDocument() []byte {
 	document, forwarding := s.cfg.Service.document, s.cfg.Service.upstream != nil
-	off := map[string]bool{}
+	// A route that several operations share is on if any of them is.
+	on := map[string]bool{}
 	for _, op := range s.cfg.Surface.Operations {
-		if route := op.Method + op.Path; !s.cfg.Groups[op.Group] {
-			_, shared := off[route]
-			off[route] = !shared || off[route]
-		} else {
-			off[route] = false
-		}
+		route := op.Method + op.Path
+		on[route] = on[route] || s.cfg.Groups[op.Group]
 	}
-	if !forwarding && !slices.ContainsFunc(s.cfg.Surface.Operations, func(op *surface.Operation) bool { return off[op.Method+op.Path] }) {
+	if !forwarding && !slices.ContainsFunc(s.cfg.Surface.Operations, func(op *surface.Operation) bool { return !on[op.Method+op.Path] }) {
 		return document
 	}
 	// edit is editMembers for the objects that may carry x-policy.
@@ -41,10 +38,10 @@ func (s *Server) publishedDocument() []byte {
 		kept, dropped := 0, 0
 		var editOperation func(method string, value []byte) []byte
 		editOperation = func(method string, value []byte) []byte {
-			switch isOff, isOperation := off[strings.ToUpper(method)+path]; {
+			switch isOn, isOperation := on[strings.ToUpper(method)+path]; {
 			case method == "additionalOperations":
 				return editMembers(value, editOperation)
-			case isOff:
+			case isOperation && !isOn:
 				dropped++
 				return nil
 			case isOperation:
