@@ -7,6 +7,7 @@ package redis
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -58,11 +59,39 @@ func open(url, namespace string, logger *slog.Logger) (state.Store, error) {
 	opts.ReadTimeout = cmp.Or(opts.ReadTimeout, timeout)
 	library.logger.Store(logger)
 	client := redis.NewClient(opts)
-	return &store{client, redis_rate.NewLimiter(client), "lockstep:" + namespace + ":"}, nil
+	s := &store{client, redis_rate.NewLimiter(client), "lockstep:" + namespace + ":"}
+	// This changes nothing, and takes the rights that any change does.
+	_, err = s.Swap(context.Background(), "start", nil, nil, 0)
+	if isRefusal(err) {
+		return nil, errors.Join(fmt.Errorf("the store cannot be used: %w", err), s.Close())
+	}
+	if err != nil {
+		// A replica must be able to restart while the store is down.
+		logger.Error("the shared state is out of reach", "address", opts.Addr, "error", err.Error())
+	}
+	return s, nil
+}
+
+// isRefusal reports whether err comes of a setting, and so will not pass by itself.
+func isRefusal(err error) bool {
+	_, answered := errors.AsType[redis.Error](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	passing := func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) }
+	return untrusted || answered && !slices.ContainsFunc(passingErrors, passing)
+}
+
+// passingErrors start the answers of a store that is starting, full or failing over.
+var passingErrors = []string{"LOADING", "BUSY", "OOM", "max number", "MASTERDOWN", "READONLY", "NOREPLICAS"}
+
+func (s *store) key(key string) string {
+	if strings.HasPrefix(key, state.Unique) {
+		return "lockstep:" + key
+	}
+	return s.prefix + key
 }
 
 func (s *store) Get(ctx context.Context, key string) ([]byte, error) {
-	value, err := s.client.Get(ctx, s.prefix+key).Bytes()
+	value, err := s.client.Get(ctx, s.key(key)).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
@@ -81,7 +110,7 @@ end
 return 1`)
 
 func (s *store) Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {
-	return swap.Run(ctx, s.client, []string{s.prefix + key}, old, value, max(1, ttl.Milliseconds())).Bool()
+	return swap.Run(ctx, s.client, []string{s.key(key)}, old, value, max(1, ttl.Milliseconds())).Bool()
 }
 
 var escapePattern = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)

@@ -66,7 +66,7 @@ type task struct {
 	Result jsontext.Value `json:"result,omitzero"`
 }
 
-const taskKeyPrefix = "task/"
+const taskKeyPrefix = state.Unique + "task/"
 
 // save stores a task's changes, and reports false if another change came first.
 func (h *Handler) save(ctx context.Context, t *task) (bool, error) {

@@ -27,8 +27,13 @@ type Store interface {
 	Close() error
 }
 
+// Unique starts a key that holds a random id. No other namespace can have it, so
+// it is kept in none, and is still found after its API has been renamed.
+const Unique = "unique/"
+
 // OpenRedis is nil unless the program imports api/redis. The store keeps its
-// keys apart from those of other namespaces, and connects on first use.
+// keys apart from those of other namespaces. One that refuses this server is an
+// error, and one that is out of reach is logged.
 var OpenRedis func(url, namespace string, logger *slog.Logger) (Store, error)
 
 // A Rate allows Count events at once, and gives them back evenly over Period.
