@@ -74,7 +74,6 @@ type Requests struct {
 	// Workers run the requests, and may be nil.
 	Workers *Workers
 
-	running sync.WaitGroup
 	// cancels maps the *context.CancelFunc of each running request to its idKey.
 	cancels sync.Map
 }
@@ -91,9 +90,7 @@ func idKey(id []byte) string {
 func (r *Requests) Go(ctx context.Context, id []byte, serve func(context.Context)) {
 	ctx, cancel := context.WithCancel(ctx)
 	r.cancels.Store(&cancel, idKey(id))
-	r.running.Add(1)
 	r.Workers.Go(func() {
-		defer r.running.Done()
 		defer cancel()
 		defer r.cancels.Delete(&cancel)
 		serve(ctx)
@@ -109,6 +106,3 @@ func (r *Requests) Cancel(id []byte) {
 		}
 	}
 }
-
-// Wait returns when every request has ended.
-func (r *Requests) Wait() { r.running.Wait() }

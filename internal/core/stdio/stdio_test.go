@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -19,16 +20,19 @@ func TestReadTrimsLinesAndBoundsLongOnes(t *testing.T) {
 func TestACancelledRequestWritesNothing(t *testing.T) {
 	var out strings.Builder
 	var requests Requests
+	var running sync.WaitGroup
 	w, cancelled := NewWriter(&out), make(chan struct{})
 	for _, id := range []string{`"1"`, `1`} {
+		running.Add(1)
 		requests.Go(t.Context(), []byte(id), func(ctx context.Context) {
+			defer running.Done()
 			<-cancelled
 			_ = w.WriteLine(ctx, []byte("id "), []byte(id))
 		})
 	}
 	requests.Cancel([]byte(`"\u0031"`))
 	close(cancelled)
-	requests.Wait()
+	running.Wait()
 	if out.String() != "id 1\n" {
 		t.Errorf("got %q", out.String())
 	}

@@ -127,7 +127,8 @@ func (b *bridge) read(in io.Reader) error {
 		}
 	})
 	endListens() // a subscription has no end of its own to wait for
-	b.requests.Wait()
+	// The backlog has all its room once every message is answered.
+	_ = b.backlog.Acquire(b.life, backlogBytes)
 	if err != nil {
 		return fmt.Errorf("reading standard input: %w", err)
 	}
