@@ -64,11 +64,9 @@ func (s *Server) loadTrust(watch func(path string)) (*auth.Authenticator, error)
 	_, hadGroups := previous.Gives()
 	if _, hasGroups := a.Gives(); hadGroups && !hasGroups {
 		if _, err := s.policyUnder(a, watch); err != nil {
-			a.Close()
 			return nil, fmt.Errorf("without groups_claim: %w", err)
 		}
 	}
-	previous.Close()
 	return a, nil
 }
 

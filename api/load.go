@@ -125,9 +125,7 @@ func (s *Server) policyUnder(trust *auth.Authenticator, watch func(path string))
 		Unauthenticated: s.credentials().Authenticate == nil, LocalWrite: o.Stdio && o.Write, Logger: o.Logger,
 	}
 	cfg.Claims, cfg.Groups = trust.Gives()
-	if trust != nil && o.Authenticator == nil {
-		cfg.IsActor = trust.Actors()
-	}
+	cfg.TokensOnly, cfg.StaticTokens = trust != nil && o.Authenticator == nil, s.files.tokens.Current
 	for kind, byID := range o.Resources {
 		cfg.Resources[kind] = map[string]policy.Files{}
 		for id, files := range byID {

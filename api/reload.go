@@ -63,6 +63,7 @@ func (s *Server) reload(asked bool) {
 	}
 	f := &s.files
 	refresh(s, "tokens", &f.tokens, asked, false)
+	f.trust.Current.RereadAdmissions()
 	refresh(s, "certificate", &f.certificate, asked, false)
 	if s.audit != nil {
 		s.logReload("audit log", s.audit.Reopen(), false)

@@ -67,9 +67,6 @@ func (s *Server) release(ctx context.Context) error {
 		return nil
 	}
 	s.released = true
-	if a := s.files.trust.Current; a != nil {
-		a.Close()
-	}
 	var errs []error
 	for _, shutdown := range s.closers {
 		errs = append(errs, shutdown(ctx))

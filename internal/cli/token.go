@@ -57,9 +57,6 @@ func tokenSignCommand() *cobra.Command {
 			if subject == "" {
 				return program.Usagef("--subject is required")
 			}
-			if err := auth.CheckLifetime(lifetime); err != nil {
-				return program.Usagef("--ttl: %w", err)
-			}
 			if cmd.Flags().Changed("scope") { // even if it is empty, which must not lift the restriction
 				given = append(given, "scope="+strconv.Quote(strings.Join(scopes, " ")))
 			}
@@ -93,9 +90,6 @@ func parseClaims(given []string) (map[string]any, error) {
 		name, text, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
 			return nil, fmt.Errorf("want NAME=VALUE, not %q", pair)
-		}
-		if err := auth.CheckClaim(name); err != nil {
-			return nil, err
 		}
 		value, err := jsonval.Decode([]byte(text))
 		if err != nil {

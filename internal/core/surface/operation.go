@@ -44,6 +44,8 @@ type Operation struct {
 // A Reservation is a route that the document had and does not offer. No other
 // operation's request may reach it.
 type Reservation struct {
+	// ID is the operationId that it had, if any, which a policy may still name.
+	ID string `json:"id,omitzero"`
 	// Method is empty for every method.
 	Method   string   `json:"method,omitzero"`
 	Path     string   `json:"path"`

@@ -87,7 +87,7 @@ func (c *compiler) reserve(ops []*Operation) {
 		}
 	}
 	for _, lost := range c.doc.Lost {
-		r := surface.Reservation{Method: lost.Method, Path: lost.Path, Spanning: lost.Spanning}
+		r := surface.Reservation{ID: lost.ID, Method: lost.Method, Path: lost.Path, Spanning: lost.Spanning}
 		sharing := live[routeKey(lost.Method, lost.Path)]
 		if sharing == nil {
 			c.surface.Reserved = append(c.surface.Reserved, r)

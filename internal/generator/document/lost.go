@@ -13,6 +13,8 @@ import (
 // A LostRoute is one that the document had, and that an overlay removed or a
 // broken reference made unusable.
 type LostRoute struct {
+	// ID is its operationId, if it had one.
+	ID string
 	// Method is upper case, and empty when the whole path is lost.
 	Method   string
 	Path     string
@@ -78,6 +80,7 @@ func (l *loader) lostRoutes(ops []*Operation) []LostRoute {
 func (w writtenRoute) lost() LostRoute {
 	path, query := splitKey(w.key)
 	route := LostRoute{Method: w.method, Query: map[string]string{}, Tags: texts(w.node.Get("tags")), Broken: w.final}
+	route.ID = w.node.Get("operationId").Text()
 	parameters := slices.Concat(w.node.Get("parameters").Items(), w.item.Get("parameters").Items())
 	route.Path = keyVariable.ReplaceAllStringFunc("/"+strings.TrimPrefix(path, "/"), func(variable string) string {
 		variable = variable[1 : len(variable)-1]

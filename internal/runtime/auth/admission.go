@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	rereadEvery      = 5 * time.Second
 	maxAdmissionKeys = 4
 	maxPrincipals    = 1000
 )
@@ -84,8 +82,9 @@ func (d *admission) validate() error {
 type admissionFile struct {
 	path    string
 	trust   *oidcTrust
-	logger  *slog.Logger
 	current atomic.Pointer[admission]
+	// logged is the problem that the file last had.
+	logged string
 }
 
 func (f *admissionFile) roster(context.Context, bool) (roster, error) {
@@ -96,22 +95,24 @@ func (f *admissionFile) roster(context.Context, bool) (roster, error) {
 // goes on from the previous one, so that a reload brings no older revision back.
 func (f *admissionFile) start(previous *admissionFile) error {
 	if previous != nil && previous.path == f.path {
-		last := &admission{trust: f.trust, text: previous.current.Load().text}
-		if decodeFile(f.path, last.text, last) == nil {
-			f.current.Store(last)
-			_ = f.load() // watch reports what is wrong with the file
-			return nil
-		}
+		_ = f.accept(previous.current.Load().text) // the new trust file may not allow it
 	}
-	return f.load()
+	if err := f.load(); f.current.Load() == nil {
+		return err
+	}
+	return nil // the next look reports what is wrong with the file
 }
 
-// load puts the file in force if it is valid and newer.
 func (f *admissionFile) load() error {
 	text, err := textfile.Read(f.path, maxFileBytes)
 	if err != nil {
 		return err
 	}
+	return f.accept(text)
+}
+
+// accept puts a file's text in force if it is valid and newer.
+func (f *admissionFile) accept(text []byte) error {
 	current := f.current.Load()
 	if current != nil && bytes.Equal(text, current.text) {
 		return nil
@@ -127,22 +128,17 @@ func (f *admissionFile) load() error {
 	return nil
 }
 
-// watch rereads the file until ctx ends. A lasting problem is logged once.
-func (f *admissionFile) watch(ctx context.Context) {
-	ticker := time.NewTicker(rereadEvery)
-	defer ticker.Stop()
-	var logged string
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if err := f.load(); err == nil {
-			logged = ""
-		} else if err.Error() != logged {
-			logged = err.Error()
-			f.logger.Warn("admission file ignored", "error", logged, "in_force_until", f.current.Load().ExpiresAt)
-		}
+// RereadAdmissions looks at the admission file, if there is one, and logs a lasting
+// problem once. The Authenticator may be nil. Calls of it must not overlap.
+func (a *Authenticator) RereadAdmissions() {
+	if a == nil || a.oidc == nil || a.oidc.admission == nil {
+		return
+	}
+	f := a.oidc.admission
+	if err := f.load(); err == nil {
+		f.logged = ""
+	} else if err.Error() != f.logged {
+		f.logged = err.Error()
+		a.logger.Warn("admission file ignored", "error", f.logged, "in_force_until", f.current.Load().ExpiresAt)
 	}
 }

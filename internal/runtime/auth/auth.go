@@ -21,8 +21,8 @@ import (
 	"github.com/lockstep/lockstep/internal/core/fault"
 )
 
-// principalPrefix starts the actor of every identity credential, and no other.
-const principalPrefix = "principal:"
+// PrincipalPrefix starts the actor of every identity credential, and no other.
+const PrincipalPrefix = "principal:"
 
 // A Config names the credential sources. Any of them may be combined.
 type Config struct {
@@ -44,16 +44,15 @@ type Config struct {
 
 // An Authenticator checks credentials. It is safe for concurrent use.
 type Authenticator struct {
-	static   atomic.Pointer[staticTokens]
+	// static maps the digest of each static token to its actor. The time that a
+	// lookup takes can tell only of digests, which say nothing of a token.
+	static   atomic.Pointer[map[digest]string]
 	issuers  map[string]*issuer
 	verified recent.Map[digest, *identity]
 	custom   func(*http.Request) (call.Caller, error)
 	logger   *slog.Logger
-	// With OIDC there is a resource, and either published keys or an admission file.
-	resource  protectedResource
-	published *issuerKeys
-	admission *admissionFile
-	stop      func()
+	// oidc is nil without that source.
+	oidc *oidcTrust
 }
 
 type digest = [sha256.Size]byte
@@ -64,14 +63,13 @@ func New(cfg Config) (*Authenticator, error) {
 	if cfg.Tokens == nil && cfg.DataTokenTrust == "" && cfg.OIDCTrust == "" && cfg.Custom == nil {
 		return nil, nil
 	}
-	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
-	a := &Authenticator{issuers: map[string]*issuer{}, custom: cfg.Custom, logger: cfg.Logger, stop: func() {}}
+	a := &Authenticator{issuers: map[string]*issuer{}, custom: cfg.Custom, logger: cmp.Or(cfg.Logger, slog.Default())}
 	if err := a.SetTokens(cfg.Tokens); err != nil {
 		return nil, err
 	}
 	if cfg.DataTokenTrust != "" {
-		trust, err := readSignedTrust(cfg.DataTokenTrust)
-		if err != nil {
+		var trust signedTrust
+		if err := readFile(cfg.DataTokenTrust, &trust); err != nil {
 			return nil, fmt.Errorf("signed-token trust: %w", err)
 		}
 		a.issuers[trust.Issuer] = trust.issuer()
@@ -84,18 +82,6 @@ func New(cfg Config) (*Authenticator, error) {
 	return a, nil
 }
 
-// SetTokens replaces the static tokens. After an error the old ones stay.
-func (a *Authenticator) SetTokens(tokens map[string]string) error {
-	static, err := newStaticTokens(tokens)
-	if err == nil {
-		a.static.Store(&static)
-	}
-	return err
-}
-
-// Close ends background work. Requests in flight are not affected.
-func (a *Authenticator) Close() { a.stop() }
-
 // Gives reports whether any of its callers can have claims, and groups. The
 // Authenticator may be nil.
 func (a *Authenticator) Gives() (claims, groups bool) {
@@ -103,20 +89,9 @@ func (a *Authenticator) Gives() (claims, groups bool) {
 		return false, false
 	}
 	for _, issuer := range a.issuers {
-		claims, groups = true, groups || issuer.rules.groupsClaim != ""
+		claims, groups = true, groups || issuer.GroupsClaim != ""
 	}
 	return claims || a.custom != nil, groups || a.custom != nil
-}
-
-// Actors returns a test of whether a name is a static token's actor, or has the form of any other token's.
-func (a *Authenticator) Actors() func(name string) bool {
-	static := map[string]bool{}
-	for _, tokens := range *a.static.Load() {
-		for _, token := range tokens {
-			static[token.actor] = true
-		}
-	}
-	return func(name string) bool { return static[name] || strings.HasPrefix(name, principalPrefix) }
 }
 
 // Authenticate returns who sent r, without reading its body. A 401 carries its
@@ -126,17 +101,14 @@ func (a *Authenticator) Authenticate(r *http.Request) (call.Caller, *fault.Error
 	if err == nil {
 		return caller, nil
 	}
-	problem := "invalid_token"
-	if errors.Is(err, errNoToken) {
-		problem = ""
-	}
-	foreign := problem == "" || errors.Is(err, errUnknownToken) || errors.Is(err, errUnknownIssuer)
+	presented := !errors.Is(err, errNoToken)
+	foreign := !presented || errors.Is(err, errUnknownToken) || errors.Is(err, errUnknownIssuer)
 	if a.custom != nil && (foreign || len(a.issuers) == 0) {
 		if caller, err = a.askCustom(r); err == nil {
 			return caller, nil
 		}
 	}
-	if problem != "" {
+	if presented {
 		a.logRefusal(r.Context(), err)
 	}
 	refusal, ok := errors.AsType[*fault.Error](err)
@@ -144,7 +116,7 @@ func (a *Authenticator) Authenticate(r *http.Request) (call.Caller, *fault.Error
 		refusal = fault.New(fault.Unauthorized, "%s", err)
 	}
 	if refusal.Status == http.StatusUnauthorized && refusal.Header.Get("WWW-Authenticate") == "" {
-		refusal = refusal.WithHeader("WWW-Authenticate", a.challenge(problem))
+		refusal = refusal.WithHeader("WWW-Authenticate", a.challenge(presented))
 	}
 	return call.Caller{}, refusal
 }
@@ -166,7 +138,7 @@ func (a *Authenticator) bearer(r *http.Request) (call.Caller, error) {
 	}
 	var scratch [1024]byte // keeps the copy of most tokens off the heap
 	sum := sha256.Sum256(append(scratch[:0], token...))
-	if actor, ok := a.static.Load().actor(&sum); ok {
+	if actor, ok := (*a.static.Load())[sum]; ok {
 		return call.Caller{Actor: actor}, nil
 	}
 	return a.identify(r.Context(), token, sum)
@@ -203,8 +175,4 @@ func (a *Authenticator) logRefusal(ctx context.Context, err error) {
 // unavailable is the 503 for a token that cannot be judged just now.
 func unavailable(message string) *fault.Error {
 	return fault.New(fault.ServiceUnavailable, "%s", message).WithHeader("Retry-After", "5")
-}
-
-func notAdmitted() *fault.Error {
-	return fault.New(fault.NotAdmitted, "this identity is not admitted; ask the server's operator to admit it")
 }

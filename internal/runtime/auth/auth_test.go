@@ -118,13 +118,14 @@ func open(t testing.TB, cfg Config) (*Authenticator, *logBuffer) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(a.Close)
 	return a, log
 }
 
 func present(a *Authenticator, headers ...string) (call.Caller, *fault.Error) {
 	return a.Authenticate(&http.Request{Header: http.Header{"Authorization": headers}})
 }
+
+func challengeOf(refusal *fault.Error) string { return refusal.Header.Get("WWW-Authenticate") }
 
 // expect wants the token to give the actor want, or a refusal whose status,
 // code and message start with it.
@@ -140,7 +141,7 @@ func expect(t *testing.T, a *Authenticator, token, want string) {
 	if got := fmt.Sprintf("%d %s: %s", refusal.Status, refusal.Code, refusal.Message); !strings.HasPrefix(got, want) {
 		t.Errorf("refusal = %q, want %q", got, want)
 	}
-	if challenged := refusal.Header.Get("WWW-Authenticate") != ""; challenged != (refusal.Status == http.StatusUnauthorized) {
+	if challenged := challengeOf(refusal) != ""; challenged != (refusal.Status == http.StatusUnauthorized) {
 		t.Errorf("status %d, challenged: %t", refusal.Status, challenged)
 	}
 	if retry := refusal.Header.Get("Retry-After"); (retry == "5") != (refusal.Status == http.StatusServiceUnavailable) {
@@ -174,7 +175,7 @@ func TestAuthorizationHeader(t *testing.T) {
 			if caller.Actor != want || caller.Identity || (refusal == nil) != (want != "") {
 				t.Errorf("%q gives %+v, %v, want actor %q", values, caller, refusal, want)
 			}
-			if refusal != nil && (refusal.Header.Get("WWW-Authenticate") != "Bearer" || strings.Contains(refusal.Message, "secre")) {
+			if refusal != nil && (challengeOf(refusal) != "Bearer" || strings.Contains(refusal.Message, "secre")) {
 				t.Errorf("%q is refused with %+v", values, refusal)
 			}
 		}
@@ -239,7 +240,11 @@ func BenchmarkAuthenticate(b *testing.B) {
 		DataTokenTrust: writeJSON(b, dir, "signed.json", signedTrustDoc),
 		OIDCTrust:      writeJSON(b, dir, "oidc.json", oidcTrustDoc),
 	})
-	for _, kind := range [][2]string{{"static", tokens["actor7"]}, {"signed", sign(ecKey, signedClaims())}, {"oidc", sign(rsaKey, oidcClaims())}} {
+	for _, kind := range [][2]string{
+		{"static", tokens["actor7"]},
+		{"signed", sign(ecKey, signedClaims())},
+		{"oidc", sign(rsaKey, oidcClaims())},
+	} {
 		b.Run(kind[0], func(b *testing.B) {
 			r := &http.Request{Header: http.Header{"Authorization": {"Bearer " + kind[1]}}}
 			b.ReportAllocs()

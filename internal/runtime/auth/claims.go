@@ -1,17 +1,14 @@
 package auth
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 )
 
@@ -96,99 +93,17 @@ func (c *claims) groups(path string) ([]string, error) {
 	return groups, nil
 }
 
-// A scopeCheck says which tokens are held to the scopes that operations demand.
-type scopeCheck string
-
-const (
-	checkAlways    scopeCheck = "always"
-	checkIfPresent scopeCheck = "if_present"
-	checkNever     scopeCheck = "never"
-)
-
-// claimRules are what an issuer's tokens must say, and how it is read.
-type claimRules struct {
-	audience     string
-	soleAudience bool
-	// clientAsAudience lets client_id stand in for a missing aud.
-	clientAsAudience bool
-	// organization, unless empty, is the value of organizationClaim.
-	organization, organizationClaim string
-	minLifetime, maxLifetime        time.Duration
-	// oauth is true for OAuth access tokens, which name a client and may be delegated.
-	oauth       bool
-	groupsClaim string
-	scopeCheck  scopeCheck
-	scopePrefix string
-}
-
-func (r *claimRules) check(c *claims) error {
-	audience := c.Audience
-	if audience == nil && r.clientAsAudience {
-		audience = names{c.text("client_id")}
-	}
-	switch {
-	case !slices.Contains(audience, r.audience):
-		detail := fmt.Sprintf("want %q, got %q", r.audience, audience)
-		return explained{errors.New("the token is for another audience"), detail}
-	case r.soleAudience && len(audience) > 1:
-		return errors.New("the token has more than one audience")
-	case c.Subject == "":
-		return errors.New("the token has no sub claim")
-	case c.IssuedAt == nil || c.Expires == nil:
-		return errors.New("the token needs both iat and exp claims")
-	case r.oauth && c.all["act"] != nil:
-		return errors.New("delegated tokens, with an act claim, are not accepted")
-	case r.oauth && c.text("token_use") == "id":
-		return errors.New("the token is an ID token; send the access token")
-	case r.organization != "" && c.text(r.organizationClaim) != r.organization:
-		return errors.New("the token is for another organization")
-	}
-	least, most := r.minLifetime.Seconds(), r.maxLifetime.Seconds()
-	if life := *c.Expires - *c.IssuedAt; life < least || life > most {
-		return fmt.Errorf("the token's lifetime is not between %.0f and %.0f seconds", least, most)
-	}
-	return nil
-}
-
-// caller returns all that the claims say of a caller. Its actor depends on admission.
-func (r *claimRules) caller(c *claims) (call.Caller, error) {
-	groups, err := c.groups(r.groupsClaim)
-	caller := call.Caller{Identity: true, Scopes: r.scopes(c), Groups: groups, Claims: c.all}
-	if r.oauth {
-		// Okta names the client in cid, and Entra's version 1 tokens in appid.
-		caller.ClientID = cmp.Or(c.text("client_id"), c.text("azp"), c.text("cid"), c.text("appid"))
-	}
-	return caller, err
-}
-
-// scopes is nil for a token that is not held to scopes.
-func (r *claimRules) scopes(c *claims) []string {
-	if r.scopeCheck == checkNever || r.scopeCheck == checkIfPresent && c.Scope == nil && c.Scp == nil {
-		return nil
-	}
-	scopes := []string{}
-	for scope := range strings.FieldsSeq(strings.Join(slices.Concat(c.Scope, c.Scp), " ")) {
-		scopes = append(scopes, strings.TrimPrefix(scope, r.scopePrefix))
-	}
-	return slices.Clip(scopes)
-}
-
-// validity is when a token may be used, in Unix seconds.
-type validity struct{ from, until float64 }
-
-func (c *claims) validity() validity {
+// checkTime refuses a token outside its life.
+func (c *claims) checkTime(now time.Time) error {
+	from := *c.IssuedAt - clockSkew.Seconds()
 	// Many issuers copy iat into nbf, which then shares its allowance.
 	if c.NotBefore > *c.IssuedAt {
-		return validity{c.NotBefore, *c.Expires}
+		from = c.NotBefore
 	}
-	return validity{*c.IssuedAt - clockSkew.Seconds(), *c.Expires}
-}
-
-func (v validity) check(now time.Time) error {
 	switch t := float64(now.UnixMilli()) / 1000; {
-	case t < v.from:
+	case t < from:
 		return errors.New("the token is not valid yet")
-	case t >= v.until:
+	case t >= *c.Expires:
 		return errors.New("the token has expired")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/lockstep/lockstep/internal/core/call"
+	"github.com/lockstep/lockstep/internal/core/fault"
 )
 
 const maxTokenBytes = 16 << 10
@@ -21,35 +22,19 @@ var (
 
 	errUnknownKey = errors.New("the token is signed by an unknown key")
 	errSignature  = errors.New("the token's signature is not valid")
+
+	errNotAdmitted = fault.New(fault.NotAdmitted,
+		"this identity is not admitted; ask the server's operator to admit it")
 )
-
-// An issuer is one source of identity credentials.
-type issuer struct {
-	rules claimRules
-	// roster returns the keys and admissions in force. With newer, the keys at
-	// hand have failed a token, which is a reason to look for others.
-	roster func(ctx context.Context, newer bool) (roster, error)
-}
-
-// A roster is what an issuer's tokens are judged by. It never changes.
-type roster struct {
-	keys keySet
-	// principals maps the admitted subjects to ids. Nil admits every subject
-	// under its own name.
-	principals map[string]string
-	// expires is zero for a roster that lasts.
-	expires time.Time
-}
 
 // An identity is what a token says, all of which stays true or false for as
 // long as the server runs. Whatever can change is left to [Authenticator.identify].
 type identity struct {
-	issuer  *issuer
-	kid     string
-	subject string
+	issuer *issuer
+	kid    string
+	claims *claims
 	// caller lacks its actor and its token.
 	caller call.Caller
-	validity
 	// verifiedBy is the key that verified the signature, if one has.
 	verifiedBy atomic.Pointer[key]
 }
@@ -67,7 +52,7 @@ func (a *Authenticator) identify(ctx context.Context, token string, sum digest) 
 	// Claims come before keys, so that a token which could never pass causes
 	// no request to the issuer.
 	now := time.Now()
-	if err := id.check(now); err != nil {
+	if err := id.claims.checkTime(now); err != nil {
 		return call.Caller{}, err
 	}
 	roster, err := id.verify(ctx, token, false)
@@ -84,15 +69,15 @@ func (a *Authenticator) identify(ctx context.Context, token string, sum digest) 
 	if !roster.expires.IsZero() && !now.Before(roster.expires) {
 		return call.Caller{}, unavailable("the list of admitted identities has expired")
 	}
-	principal, admitted := id.subject, true
+	principal, admitted := id.claims.Subject, true
 	if roster.principals != nil {
-		principal, admitted = roster.principals[id.subject]
+		principal, admitted = roster.principals[principal]
 	}
 	if !admitted {
-		return call.Caller{}, explained{notAdmitted(), fmt.Sprintf("sub %q", id.subject)}
+		return call.Caller{}, explained{errNotAdmitted, fmt.Sprintf("sub %q", id.claims.Subject)}
 	}
 	caller := id.caller
-	caller.Actor, caller.Token = principalPrefix+principal, token
+	caller.Actor, caller.Token = PrincipalPrefix+principal, token
 	return caller, nil
 }
 
@@ -148,10 +133,10 @@ func (a *Authenticator) parse(token string) (*identity, error) {
 	if issuer == nil {
 		return nil, explained{errUnknownIssuer, fmt.Sprintf("iss %q", c.Issuer)}
 	}
-	if err := issuer.rules.check(c); err != nil {
+	if err := issuer.check(c); err != nil {
 		return nil, err
 	}
-	id := &identity{issuer: issuer, kid: jws.Signatures[0].Header.KeyID, subject: c.Subject, validity: c.validity()}
-	id.caller, err = issuer.rules.caller(c)
+	id := &identity{issuer: issuer, kid: jws.Signatures[0].Header.KeyID, claims: c}
+	id.caller, err = issuer.caller(c)
 	return id, err
 }

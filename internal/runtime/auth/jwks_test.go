@@ -144,22 +144,19 @@ func TestIssuerOutage(t *testing.T) {
 }
 
 func TestIssuerDiscovery(t *testing.T) {
-	for _, tt := range []struct {
-		name, url string
-		page      object
-		want      string
-	}{
-		{"plain OAuth", testIssuer + "/.well-known/oauth-authorization-server", object{"issuer": testIssuer, "jwks_uri": keysURL}, "principal:user_1"},
-		{"another issuer", discoveryURL, object{"issuer": "https://other.example.com", "jwks_uri": keysURL}, "503"},
-		{"keys in the clear", discoveryURL, object{"issuer": testIssuer, "jwks_uri": "http://login.example.com/keys"}, "503"},
-		{"no key set", discoveryURL, object{"issuer": testIssuer, "jwks_uri": discoveryURL}, "503"},
+	const oauthURL = testIssuer + "/.well-known/oauth-authorization-server"
+	for _, tt := range []struct{ name, url, issuer, keys, want string }{
+		{"plain OAuth", oauthURL, testIssuer, keysURL, "principal:user_1"},
+		{"another issuer", discoveryURL, "https://other.example.com", keysURL, "503"},
+		{"keys in the clear", discoveryURL, testIssuer, "http://login.example.com/keys", "503"},
+		{"no key set", discoveryURL, testIssuer, discoveryURL, "503"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				a, issuer, _ := openAdmitting(t, "all")
 				issuer.set("http://login.example.com/keys", object{"keys": public(ecKey)})
 				issuer.set(discoveryURL, nil)
-				issuer.set(tt.url, tt.page)
+				issuer.set(tt.url, object{"issuer": tt.issuer, "jwks_uri": tt.keys})
 				expect(t, a, sign(ecKey, dayClaims()), tt.want)
 			})
 		})
@@ -183,7 +180,8 @@ func TestIssuerWithoutAUsableKeyIsLogged(t *testing.T) {
 		a, issuer, log := openAdmitting(t, "all")
 		issuer.set(keysURL, object{"keys": []any{object{"kty": "oct", "k": "AAAA"}}})
 		expect(t, a, sign(rsaKey, dayClaims()), invalid+"the token is signed by an unknown key")
-		if got := log.String(); !strings.Contains(got, "issuer has no usable key") || !strings.Contains(got, "keys[0]") {
+		got := log.String()
+		if !strings.Contains(got, "issuer has no usable key") || !strings.Contains(got, "keys[0]") {
 			t.Errorf("log = %s", got)
 		}
 	})

@@ -24,25 +24,24 @@ const defaultSeconds = 300
 
 // oidcTrust is the content of an OIDC trust file.
 type oidcTrust struct {
-	Version             int            `json:"version"`
-	Issuer              string         `json:"issuer"`
-	Resource            string         `json:"resource"`
-	Audience            string         `json:"audience"`
-	GroupsClaim         string         `json:"groups_claim"`
-	ScopeCheck          scopeCheck     `json:"scope_check"`
-	ScopePrefix         string         `json:"scope_prefix"`
+	Version  int    `json:"version"`
+	Issuer   string `json:"issuer"`
+	Resource string `json:"resource"`
+	issuer
 	ScopesSupported     []string       `json:"scopes_supported"`
-	Organization        string         `json:"organization"`
-	OrganizationClaim   string         `json:"organization_claim"`
 	AdmissionFile       string         `json:"admission_file"`
 	Admit               jsontext.Value `json:"admit"`
 	MaxTokenSeconds     *int           `json:"max_token_seconds"`
 	MaxAdmissionSeconds *int           `json:"max_admission_seconds"`
 
-	resource               *url.URL
-	maxToken, maxAdmission time.Duration
-	// admitted is Admit as the principals of a roster.
-	admitted map[string]string
+	resource     *url.URL
+	maxAdmission time.Duration
+	// demanded is [Config.Scopes].
+	demanded []string
+	// Tokens are judged by published keys and Admit, or else by an admission file.
+	published *issuerKeys
+	admitted  map[string]string
+	admission *admissionFile
 }
 
 func (t *oidcTrust) validate() (err error) {
@@ -74,7 +73,9 @@ func (t *oidcTrust) validate() (err error) {
 			return err
 		}
 	}
-	if t.maxToken, err = seconds("max_token_seconds", t.MaxTokenSeconds, tokenSeconds); err != nil {
+	t.oauth, t.soleAudience, t.clientAsAudience = true, byFile, t.Audience != ""
+	t.Audience, t.minLifetime = cmp.Or(t.Audience, t.Resource), time.Second
+	if t.maxLifetime, err = seconds("max_token_seconds", t.MaxTokenSeconds, tokenSeconds); err != nil {
 		return err
 	}
 	t.maxAdmission, err = seconds("max_admission_seconds", t.MaxAdmissionSeconds, defaultSeconds)
@@ -123,50 +124,29 @@ func parseSecureURL(field, text string) (*url.URL, error) {
 	return nil, fmt.Errorf("%s must be an https URL, or http on loopback, without a user", field)
 }
 
-func (t *oidcTrust) rules() claimRules {
-	return claimRules{
-		audience: cmp.Or(t.Audience, t.Resource), soleAudience: t.AdmissionFile != "",
-		clientAsAudience: t.Audience != "",
-		organization:     t.Organization, organizationClaim: cmp.Or(t.OrganizationClaim, "org_id"),
-		minLifetime: time.Second, maxLifetime: t.maxToken, oauth: true,
-		groupsClaim: t.GroupsClaim, scopeCheck: t.ScopeCheck, scopePrefix: t.ScopePrefix,
-	}
-}
-
-func (a *Authenticator) addOIDC(cfg Config) (err error) {
-	var t oidcTrust
-	if err := readFile(cfg.OIDCTrust, &t); err != nil {
+func (a *Authenticator) addOIDC(cfg Config) error {
+	t := &oidcTrust{demanded: cfg.Scopes}
+	if err := readFile(cfg.OIDCTrust, t); err != nil {
 		return err
 	}
 	if a.issuers[t.Issuer] != nil {
 		return fmt.Errorf("%s: issuer %q is also that of the signed tokens; each source needs its own",
 			cfg.OIDCTrust, t.Issuer)
 	}
-	if a.resource, err = newProtectedResource(&t, cfg.Scopes); err != nil {
-		return err
+	a.oidc, a.issuers[t.Issuer] = t, &t.issuer
+	previous := &oidcTrust{}
+	if p := cfg.Previous; p != nil && p.oidc != nil && p.oidc.Issuer == t.Issuer {
+		previous = p.oidc
 	}
-	iss := &issuer{rules: t.rules()}
-	a.issuers[t.Issuer] = iss
-	previous := cmp.Or(cfg.Previous, &Authenticator{})
-	if t.AdmissionFile == "" {
-		a.published = previous.published
-		if a.published == nil || a.published.issuer != t.Issuer {
-			a.published = &issuerKeys{issuer: t.Issuer, logger: cfg.Logger}
-		}
-		iss.roster = func(ctx context.Context, newer bool) (roster, error) {
-			keys, err := a.published.keys(ctx, newer)
-			return roster{keys: keys, principals: t.admitted}, err
-		}
-		return nil
+	if t.AdmissionFile != "" {
+		t.admission = &admissionFile{path: textfile.Resolve(filepath.Dir(cfg.OIDCTrust), t.AdmissionFile), trust: t}
+		t.roster = t.admission.roster
+		return t.admission.start(previous.admission)
 	}
-
-	path := textfile.Resolve(filepath.Dir(cfg.OIDCTrust), t.AdmissionFile)
-	a.admission = &admissionFile{path: path, trust: &t, logger: cfg.Logger}
-	if err := a.admission.start(previous.admission); err != nil {
-		return err
+	t.published = cmp.Or(previous.published, &issuerKeys{issuer: t.Issuer, logger: a.logger})
+	t.roster = func(ctx context.Context, newer bool) (roster, error) {
+		keys, err := t.published.keys(ctx, newer)
+		return roster{keys: keys, principals: t.admitted}, err
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	go a.admission.watch(ctx)
-	iss.roster, a.stop = a.admission.roster, stop
 	return nil
 }

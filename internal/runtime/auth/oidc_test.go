@@ -16,7 +16,8 @@ const (
 )
 
 var oidcTrustDoc = object{
-	"version": 1, "issuer": testIssuer, "resource": testResource, "organization": "org_7", "admission_file": "admission.json",
+	"version": 1, "issuer": testIssuer, "resource": testResource,
+	"organization": "org_7", "admission_file": "admission.json",
 }
 
 func admissionDoc(revision int) object {
@@ -29,7 +30,9 @@ func admissionDoc(revision int) object {
 }
 
 func oidcClaims() object {
-	return object{"iss": testIssuer, "aud": testResource, "sub": "user_1", "org_id": "org_7", "iat": in(0), "exp": in(300)}
+	return object{
+		"iss": testIssuer, "aud": testResource, "sub": "user_1", "org_id": "org_7", "iat": in(0), "exp": in(300),
+	}
 }
 
 // oidcConfig has all three sources, and returns the directory of their files.
@@ -70,8 +73,13 @@ func TestOIDCTokenClaims(t *testing.T) {
 		expect(t, a, sign(ecKey, oidcClaims()), invalid+"the token is signed by an unknown key")
 		expect(t, a, sign(rsaKey, signedClaims()), invalid+"the token is signed by an unknown key")
 
-		for want, change := range map[string]object{"": nil, "desk": {"client_id": "desk", "azp": "web"}, "web": {"azp": "web"}} {
-			if caller, _ := present(a, "Bearer "+sign(rsaKey, oidcClaims().with(change))); caller.ClientID != want || caller.Actor != "principal:agent" {
+		for want, change := range map[string]object{
+			"":     nil,
+			"desk": {"client_id": "desk", "azp": "web"},
+			"web":  {"azp": "web"},
+		} {
+			caller, _ := present(a, "Bearer "+sign(rsaKey, oidcClaims().with(change)))
+			if caller.ClientID != want || caller.Actor != "principal:agent" {
 				t.Errorf("%v gives %+v, want client %q", change, caller, want)
 			}
 		}
@@ -99,14 +107,20 @@ func TestChallengeAndMetadata(t *testing.T) {
 		cfg, _ := oidcConfig(t, object{"resource": id}, object{"resource": id})
 		a, _ := open(t, cfg)
 		paths, body := a.Metadata()
-		want := `{"resource":"` + id + `","authorization_servers":["https://login.example.com"],"bearer_methods_supported":["header"]}`
+		want := `{"resource":"` + id + `","authorization_servers":["https://login.example.com"],` +
+			`"bearer_methods_supported":["header"]}`
 		if !slices.Equal(paths, tt.paths) || string(body) != want || a.Resource().String() != id {
 			t.Errorf("%s: metadata = %q, %s", id, paths, body)
 		}
-		challenge := `Bearer resource_metadata="https://notes.example.com/.well-known/oauth-protected-resource` + tt.advertised + `"`
-		for header, want := range map[string]string{"": challenge, "Basic eA==": challenge, "Bearer x": challenge + `, error="invalid_token"`} {
-			if _, refusal := present(a, header); refusal.Header.Get("WWW-Authenticate") != want {
-				t.Errorf("%q is challenged with %q, want %q", header, refusal.Header.Get("WWW-Authenticate"), want)
+		const metadata = "https://notes.example.com/.well-known/oauth-protected-resource"
+		challenge := `Bearer resource_metadata="` + metadata + tt.advertised + `"`
+		for header, want := range map[string]string{
+			"":           challenge,
+			"Basic eA==": challenge,
+			"Bearer x":   challenge + `, error="invalid_token"`,
+		} {
+			if _, refusal := present(a, header); challengeOf(refusal) != want {
+				t.Errorf("%q is challenged with %q, want %q", header, challengeOf(refusal), want)
 			}
 		}
 	}
@@ -116,10 +130,14 @@ func TestAdmissionFileIsFollowed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg, dir := oidcConfig(t, object{"max_token_seconds": 3600}, nil)
 		a, log := open(t, cfg)
-		wait := func(d time.Duration) { time.Sleep(d); synctest.Wait() }
+		wait := func(d time.Duration) {
+			time.Sleep(d)
+			a.RereadAdmissions()
+			a.RereadAdmissions() // a second look logs nothing more
+		}
 		publish := func(revision int, change object) {
 			writeJSON(t, dir, "admission.json", admissionDoc(revision).with(change))
-			wait(rereadEvery)
+			wait(time.Second)
 		}
 		token := sign(rsaKey, oidcClaims().with(object{"exp": in(3600)}))
 		expect(t, a, token, "principal:agent")
@@ -133,7 +151,7 @@ func TestAdmissionFileIsFollowed(t *testing.T) {
 		expect(t, a, token, invalid+"the token's signature")
 		deadline := time.Now().Add(5 * time.Minute)
 		publish(9, object{"principals": []object{{"subject": "user_1", "principal_id": "renamed"}}})
-		wait(3 * rereadEvery)
+		wait(time.Minute)
 		expect(t, a, token, "principal:renamed")
 		if strings.Contains(log.String(), "admission file") {
 			t.Errorf("log = %s, want no problem with the file", log)
@@ -164,13 +182,15 @@ func TestAdmissionFileIsFollowed(t *testing.T) {
 }
 
 func TestExpiredAdmissionFileStillStarts(t *testing.T) {
-	cfg, _ := oidcConfig(t, nil, object{"captured_at": "2020-01-01T00:00:00Z", "expires_at": "2020-01-01T01:05:00+01:00"})
+	expired := object{"captured_at": "2020-01-01T00:00:00Z", "expires_at": "2020-01-01T01:05:00+01:00"}
+	cfg, _ := oidcConfig(t, nil, expired)
 	a, _ := open(t, cfg)
 	expect(t, a, sign(rsaKey, oidcClaims()), "503 service_unavailable")
 }
 
 func TestBadOIDCFiles(t *testing.T) {
 	now := time.Now()
+	later := now.Add(time.Hour)
 	one := object{"subject": "s", "principal_id": "p"}
 	for _, tt := range []struct {
 		trust, admission object
@@ -185,7 +205,7 @@ func TestBadOIDCFiles(t *testing.T) {
 		{object{"admit": "all"}, nil, "exactly one of"},
 		{object{"admission_file": nil}, nil, "exactly one of"},
 		{object{"admission_file": nil, "admit": "any"}, nil, "admit must be"},
-		{object{"admission_file": nil, "admit": []string(nil), "max_admission_seconds": 5}, nil, "needs admission_file"},
+		{object{"admission_file": nil, "admit": "all", "max_admission_seconds": 5}, nil, "needs admission_file"},
 		{object{"admission_file": "gone.json"}, nil, "gone.json"},
 		{object{"max_token_seconds": 0}, nil, "max_token_seconds must be between"},
 		{object{"audiences": "x"}, nil, `unknown field "audiences"`},
@@ -195,7 +215,7 @@ func TestBadOIDCFiles(t *testing.T) {
 		{nil, object{"expires_at": nil}, "expires_at are required"},
 		{nil, object{"expires_at": "tomorrow"}, "expires_at: "},
 		{nil, object{"captured_at": now, "expires_at": now.Add(301 * time.Second)}, "at most 300 seconds"},
-		{nil, object{"captured_at": now.Add(time.Hour), "expires_at": now.Add(time.Hour + time.Minute)}, "in the future"},
+		{nil, object{"captured_at": later, "expires_at": later.Add(time.Minute)}, "in the future"},
 		{nil, object{"keys": slices.Repeat(public(rsaKey), 5)}, "keys is over the limit of 4"},
 		{nil, object{"principals": slices.Repeat([]object{one}, 1001)}, "principals is over the limit of 1000"},
 		{nil, object{"principals": []object{one, one}}, `subject "s" is repeated`},

@@ -95,7 +95,8 @@ func TestTheManualsTrustFilesTakeTheirProvidersTokens(t *testing.T) {
 				}
 				expect(t, a, sign(rsaKey, claims.with(tt.refused)), invalid+"the token is for another audience")
 
-				if _, metadata := a.Metadata(); !strings.Contains(string(metadata), `"scopes_supported":["`+tt.asked+`"]`) {
+				_, metadata := a.Metadata()
+				if !strings.Contains(string(metadata), `"scopes_supported":["`+tt.asked+`"]`) {
 					t.Errorf("metadata = %s, want the scope %s", metadata, tt.asked)
 				}
 				want := `Bearer error="insufficient_scope", scope="` + tt.asked +
@@ -118,7 +119,8 @@ func TestAClientStandsOnlyForAStatedAudienceThatIsMissing(t *testing.T) {
 		a, _ = openProvider(t, plainTrust.with(object{"audience": "desk"}))
 		expect(t, a, sign(rsaKey, oidcClaims().with(object{"client_id": "desk"})), other)
 		expect(t, a, sign(rsaKey, oidcClaims().with(object{"aud": nil})), other)
-		expect(t, a, sign(rsaKey, oidcClaims().with(object{"aud": "desk", "token_use": "id"})), invalid+"the token is an ID")
+		idToken := sign(rsaKey, oidcClaims().with(object{"aud": "desk", "token_use": "id"}))
+		expect(t, a, idToken, invalid+"the token is an ID")
 	})
 }
 
@@ -193,7 +195,11 @@ func TestGroupsClaim(t *testing.T) {
 
 func TestAnOIDCTokenWithoutScopesHoldsNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for check, want := range map[any][2]bool{nil: {true, true}, "if_present": {false, true}, "never": {false, false}} {
+		for check, want := range map[any][2]bool{
+			nil:          {true, true},
+			"if_present": {false, true},
+			"never":      {false, false},
+		} {
 			a, _ := openProvider(t, plainTrust.with(object{"scope_check": check}))
 			without, _ := present(a, "Bearer "+sign(rsaKey, oidcClaims()))
 			with, _ := present(a, "Bearer "+sign(rsaKey, oidcClaims().with(object{"scope": "a"})))
@@ -207,10 +213,11 @@ func TestAnOIDCTokenWithoutScopesHoldsNone(t *testing.T) {
 func TestTheLogSaysWhyATokenWasRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, _, log := openAdmitting(t, []string{"user_1"})
+		shared := jose.JSONWebKey{Key: make([]byte, 32)}
 		with := func(change object) string { return sign(rsaKey, dayClaims().with(change)) }
 		for want, token := range map[string]string{
 			"neither a static token nor a signed JWT": "an-opaque-token",
-			`alg \"HS256\" is not one of`:             signPayload(jose.HS256, jose.JSONWebKey{Key: make([]byte, 32)}, nil),
+			`alg \"HS256\" is not one of`:             signPayload(jose.HS256, shared, nil),
 			`got [\"elsewhere\"]`:                     with(object{"aud": "elsewhere"}),
 			`iss \"https://other.example.com\"`:       with(object{"iss": "https://other.example.com"}),
 			"the token has expired":                   with(object{"iat": in(-9), "exp": in(-1)}),
@@ -265,7 +272,6 @@ func TestAReplacementKeepsWhatWasLearnt(t *testing.T) {
 		issuer.set(keysURL, nil)
 		trust := writeJSON(t, t.TempDir(), "trust.json", plainTrust.with(object{"admit": []string{"user_2"}}))
 		second, _ := open(t, Config{OIDCTrust: trust, Previous: first})
-		first.Close()
 		expect(t, second, sign(rsaKey, dayClaims().with(object{"sub": "user_2"})), "principal:user_2")
 		expect(t, second, sign(rsaKey, dayClaims()), "403 not_admitted")
 

@@ -14,38 +14,35 @@ import (
 // MetadataPrefix starts the paths of OAuth protected-resource metadata.
 const MetadataPrefix = "/.well-known/oauth-protected-resource"
 
-// A protectedResource is how the server presents itself to OAuth clients (RFC 9728).
-// It is zero without OIDC.
-type protectedResource struct {
-	id *url.URL
-	// pointer is the parameter of a challenge that leads to the metadata.
-	pointer     string
-	paths       []string
-	metadata    []byte
-	scopePrefix string
-}
-
-func newProtectedResource(t *oidcTrust, demanded []string) (protectedResource, error) {
+// Metadata returns the OAuth protected-resource metadata (RFC 9728) and the
+// unescaped paths that serve it, or nil without OIDC.
+func (a *Authenticator) Metadata() (paths []string, body []byte) {
+	t := a.oidc
+	if t == nil {
+		return nil, nil
+	}
 	scopes := t.ScopesSupported
 	if scopes == nil && t.ScopeCheck != checkNever {
-		scopes = prefixed(t.ScopePrefix, slices.Compact(slices.Sorted(slices.Values(demanded))))
+		scopes = prefixed(t.ScopePrefix, slices.Compact(slices.Sorted(slices.Values(t.demanded))))
 	}
-	metadata, err := json.Marshal(struct {
+	body, _ = json.Marshal(struct { // all of it was read as JSON
 		Resource string   `json:"resource"`
 		Servers  []string `json:"authorization_servers"`
 		Scopes   []string `json:"scopes_supported,omitempty"`
 		Methods  []string `json:"bearer_methods_supported"`
 	}{t.Resource, []string{t.Issuer}, scopes, []string{"header"}})
-	at := wellKnown(t.resource, MetadataPrefix)
-	id := *t.resource
+	return slices.Compact([]string{MetadataPrefix, wellKnown(t.resource, MetadataPrefix).Path}), body
+}
+
+// Resource returns the OIDC resource identifier, or nil without OIDC. Like the
+// Host and Origin that clients send, it leaves out a default port.
+func (a *Authenticator) Resource() *url.URL {
+	if a.oidc == nil {
+		return nil
+	}
+	id := *a.oidc.resource
 	id.Host = strings.TrimSuffix(id.Host, map[string]string{"https": ":443", "http": ":80"}[id.Scheme])
-	return protectedResource{
-		id:          &id,
-		pointer:     `resource_metadata="` + at.String() + `"`,
-		paths:       slices.Compact([]string{MetadataPrefix, at.Path}),
-		metadata:    metadata,
-		scopePrefix: t.ScopePrefix,
-	}, err
+	return &id
 }
 
 func prefixed(prefix string, scopes []string) (names []string) {
@@ -64,15 +61,20 @@ func wellKnown(id *url.URL, prefix string) *url.URL {
 	return u
 }
 
+// pointer is the parameter of a challenge that leads to the metadata.
+func (t *oidcTrust) pointer() string {
+	return `resource_metadata="` + wellKnown(t.resource, MetadataPrefix).String() + `"`
+}
+
 // challenge is bare without OIDC, as there is then no sign-in to point to.
-func (a *Authenticator) challenge(problem string) string {
+func (a *Authenticator) challenge(tokenPresented bool) string {
 	switch {
-	case a.resource.id == nil:
+	case a.oidc == nil:
 		return "Bearer"
-	case problem == "":
-		return "Bearer " + a.resource.pointer
+	case tokenPresented:
+		return "Bearer " + a.oidc.pointer() + `, error="invalid_token"`
 	}
-	return "Bearer " + a.resource.pointer + `, error="` + problem + `"`
+	return "Bearer " + a.oidc.pointer()
 }
 
 // InsufficientScope returns the refusal of a token that lacks some of the scopes.
@@ -80,20 +82,10 @@ func (a *Authenticator) challenge(problem string) string {
 // may be nil.
 func (a *Authenticator) InsufficientScope(scopes []string) *fault.Error {
 	pointer := ""
-	if a != nil && a.resource.id != nil {
-		scopes, pointer = prefixed(a.resource.scopePrefix, scopes), ", "+a.resource.pointer
+	if a != nil && a.oidc != nil {
+		scopes, pointer = prefixed(a.oidc.ScopePrefix, scopes), ", "+a.oidc.pointer()
 	}
 	wanted := strconv.QuoteToASCII(strings.Join(scopes, " "))
 	return fault.New(fault.Forbidden, "the token lacks a scope: this operation needs %s", wanted).
 		WithHeader("WWW-Authenticate", `Bearer error="insufficient_scope", scope=`+wanted+pointer)
 }
-
-// Metadata returns the OAuth protected-resource metadata and the unescaped
-// paths that serve it, or nil without OIDC.
-func (a *Authenticator) Metadata() (paths []string, body []byte) {
-	return a.resource.paths, a.resource.metadata
-}
-
-// Resource returns the OIDC resource identifier, or nil without OIDC. Like the
-// Host and Origin that clients send, it leaves out a default port.
-func (a *Authenticator) Resource() *url.URL { return a.resource.id }

@@ -20,11 +20,6 @@ type signedTrust struct {
 	keys        keySet
 }
 
-func readSignedTrust(path string) (*signedTrust, error) {
-	var t signedTrust
-	return &t, readFile(path, &t)
-}
-
 func (t *signedTrust) validate() (err error) {
 	switch {
 	case t.Version != 1:
@@ -40,10 +35,8 @@ func (t *signedTrust) validate() (err error) {
 
 func (t *signedTrust) issuer() *issuer {
 	return &issuer{
-		rules: claimRules{
-			audience: t.Audience, minLifetime: shortestSignedLifetime, maxLifetime: longestLifetime,
-			groupsClaim: t.GroupsClaim, scopeCheck: checkIfPresent,
-		},
+		Audience: t.Audience, GroupsClaim: t.GroupsClaim, ScopeCheck: checkIfPresent,
+		minLifetime: shortestSignedLifetime, maxLifetime: longestLifetime,
 		roster: func(context.Context, bool) (roster, error) { return roster{keys: t.keys}, nil },
 	}
 }

@@ -110,7 +110,8 @@ func TestScopesCarriedByTokens(t *testing.T) {
 		{object{"scope": []string{"a", "b"}}, []string{"a", "b"}},
 		{object{"scp": "a b"}, []string{"a", "b"}},
 	} {
-		caller, refusal := present(a, "Bearer "+sign(ecKey, signedClaims().with(tt.claims).with(object{"client_id": "desk"})))
+		claims := signedClaims().with(tt.claims).with(object{"client_id": "desk"})
+		caller, refusal := present(a, "Bearer "+sign(ecKey, claims))
 		if refusal != nil || !caller.Identity || caller.ClientID != "" || !reflect.DeepEqual(caller.Scopes, tt.want) {
 			t.Errorf("%v gives %#v, %v, want scopes %#v", tt.claims, caller, refusal, tt.want)
 		}
@@ -147,7 +148,8 @@ func TestGeneratedKeysSignAndRotate(t *testing.T) {
 
 	a, _ := open(t, Config{DataTokenTrust: trust})
 	for _, path := range []string{first, second} {
-		caller, refusal := present(a, "Bearer "+must(must(ReadSigner(path)).Sign("agent", time.Minute, object{"scope": "a b"})))
+		token := must(must(ReadSigner(path)).Sign("agent", time.Minute, object{"scope": "a b"}))
+		caller, refusal := present(a, "Bearer "+token)
 		if refusal != nil || caller.Actor != "principal:agent" || len(caller.Scopes) != 2 {
 			t.Errorf("%s gives %+v, %v", path, caller, refusal)
 		}

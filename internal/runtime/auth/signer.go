@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lockstep/lockstep/internal/base/program"
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 )
 
@@ -38,8 +37,8 @@ type Signer struct {
 // be. An empty issuer or audience means that of the trust file. It returns the
 // key's id.
 func GenerateKey(keyPath, trustPath, issuer, audience string) (kid string, err error) {
-	trust, err := readSignedTrust(trustPath)
-	if errors.Is(err, fs.ErrNotExist) {
+	trust := &signedTrust{}
+	if err := readFile(trustPath, trust); errors.Is(err, fs.ErrNotExist) {
 		trust = &signedTrust{Version: 1, Issuer: cmp.Or(issuer, defaultParty), Audience: cmp.Or(audience, defaultParty)}
 	} else if err != nil {
 		return "", err
@@ -100,32 +99,24 @@ func (s *Signer) validate() error {
 	return nil
 }
 
-// CheckLifetime reports whether servers accept signed tokens that live so long.
-func CheckLifetime(lifetime time.Duration) error {
-	if lifetime < shortestSignedLifetime || lifetime > longestLifetime {
-		return fmt.Errorf("a token's lifetime must be between 1m and 24h, not %s", lifetime)
-	}
-	return nil
-}
-
-// CheckClaim refuses the name of a claim that a Signer sets itself.
-func CheckClaim(name string) error {
-	if slices.Contains([]string{"iss", "sub", "aud", "iat", "exp"}, name) {
-		return fmt.Errorf("the claim %s comes from the key, the subject or the lifetime", name)
-	}
-	return nil
-}
-
 // Sign returns a token for the actor principal:<subject>, valid from now, with
 // further claims. Their values are JSON data.
 func (s *Signer) Sign(subject string, lifetime time.Duration, further map[string]any) (string, error) {
-	now := time.Now().Unix()
-	seconds := func(n int64) jsonval.Number { return jsonval.Number(strconv.FormatInt(n, 10)) }
-	claims := map[string]any{}
-	maps.Copy(claims, further)
-	claims["iss"], claims["sub"], claims["aud"] = s.Issuer, subject, s.Audience
-	claims["iat"], claims["exp"] = seconds(now), seconds(now+int64(lifetime/time.Second))
-
+	if lifetime < shortestSignedLifetime || lifetime > longestLifetime {
+		return "", program.Usagef("a token's lifetime must be between 1m and 24h, not %s", lifetime)
+	}
+	now := time.Now()
+	unix := func(t time.Time) jsonval.Number { return jsonval.Number(strconv.FormatInt(t.Unix(), 10)) }
+	claims := map[string]any{
+		"iss": s.Issuer, "sub": subject, "aud": s.Audience,
+		"iat": unix(now), "exp": unix(now.Add(lifetime.Truncate(time.Second))),
+	}
+	for name, value := range further {
+		if claims[name] != nil {
+			return "", program.Usagef("the claim %s comes from the key, the subject or the lifetime", name)
+		}
+		claims[name] = value
+	}
 	key := jose.SigningKey{Algorithm: jose.ES256, Key: s.Key}
 	signer, err := jose.NewSigner(key, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"maps"
@@ -77,47 +76,29 @@ func parseTokens(source string, text []byte) (map[string]string, error) {
 	return tokens, nil
 }
 
-// staticTokens files each token under the first bytes of its digest, so that
-// the number of tokens does not matter. The comparison that decides is of whole
-// digests, in constant time.
-type staticTokens map[[8]byte][]staticToken
-
-type staticToken struct {
-	sum   digest
-	actor string
-}
-
-func newStaticTokens(tokens map[string]string) (staticTokens, error) {
-	s := make(staticTokens, len(tokens))
+// SetTokens replaces the static tokens. After an error the old ones stay.
+func (a *Authenticator) SetTokens(tokens map[string]string) error {
+	actors := make(map[digest]string, len(tokens))
 	for _, actor := range slices.Sorted(maps.Keys(tokens)) {
 		// HTTP drops the space around a header's value, so it is no part of a token.
 		token := strings.TrimSpace(tokens[actor])
+		sum := sha256.Sum256([]byte(token))
 		switch {
 		case actor == "":
-			return nil, errors.New("a static token has an empty actor")
+			return errors.New("a static token has an empty actor")
 		case actor == call.LocalActor:
-			return nil, fmt.Errorf("actor %q is reserved for a server on stdio", actor)
-		case strings.HasPrefix(actor, principalPrefix):
-			return nil, fmt.Errorf("actor %q: %s is reserved for signed and OIDC tokens", actor, principalPrefix)
+			return fmt.Errorf("actor %q is reserved for a server on stdio", actor)
+		case strings.HasPrefix(actor, PrincipalPrefix):
+			return fmt.Errorf("actor %q: %s is reserved for signed and OIDC tokens", actor, PrincipalPrefix)
 		case token == "":
-			return nil, fmt.Errorf("the token of actor %q is empty", actor)
+			return fmt.Errorf("the token of actor %q is empty", actor)
 		case strings.ContainsFunc(token, unicode.IsControl):
-			return nil, fmt.Errorf("the token of actor %q has a control character", actor)
+			return fmt.Errorf("the token of actor %q has a control character", actor)
+		case actors[sum] != "":
+			return fmt.Errorf("actors %q and %q have the same token", actors[sum], actor)
 		}
-		sum := sha256.Sum256([]byte(token))
-		if other, ok := s.actor(&sum); ok {
-			return nil, fmt.Errorf("actors %q and %q have the same token", other, actor)
-		}
-		s[[8]byte(sum[:])] = append(s[[8]byte(sum[:])], staticToken{sum, actor})
+		actors[sum] = actor
 	}
-	return s, nil
-}
-
-func (s staticTokens) actor(sum *digest) (string, bool) {
-	for _, t := range s[[8]byte(sum[:])] {
-		if subtle.ConstantTimeCompare(t.sum[:], sum[:]) == 1 {
-			return t.actor, true
-		}
-	}
-	return "", false
+	a.static.Store(&actors)
+	return nil
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,28 +15,34 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/ast"
 
 	"github.com/lockstep/lockstep/internal/base/suggest"
+	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/surface"
+	"github.com/lockstep/lockstep/internal/runtime/auth"
 )
 
-// A checker holds one policy to the vocabulary. An undeclared action is an error,
-// and so is a mistake that would let more through. Other mistakes draw warnings.
+// A checker holds one file's policies to the vocabulary. An undeclared action is an
+// error, and so is a mistake that would let more through. Other mistakes draw warnings.
 type checker struct {
+	*Config
 	vocabulary *vocabulary
-	// groups names those of the policy data, and hasData is false if there is none.
-	groups  []string
-	hasData bool
-	text    []byte
-	start   cedar.Position
+	data       data
+	text       []byte
+	// start is that of the policy at hand.
+	start cedar.Position
 	// restricts is true within a test that takes access away when it holds.
-	restricts        bool
-	errors, warnings []error
+	restricts bool
+	errors    []error
+	warned    map[string]bool
 }
 
-func (c *checker) check(r *rule, condition ast.IsNode) {
-	if r.readsClaims() && !c.vocabulary.credentialClaims {
+// check returns what a policy gives when it applies.
+func (c *checker) check(r *rule, condition ast.IsNode) Verdict {
+	c.start = r.policy.Position()
+	if r.readsClaims() && !c.Claims {
 		c.warn(claimsKey, "no caller has claims: they come with signed and OIDC tokens")
 	}
 	c.checkCondition(condition, r.policy.Effect() == cedar.Forbid)
+	return c.verdictOf(r.policy)
 }
 
 func (c *checker) checkCondition(node ast.IsNode, restricts bool) {
@@ -72,26 +79,43 @@ func (c *checker) checkCondition(node ast.IsNode, restricts bool) {
 
 const noSuchActor = `no token has the actor %q; that of a signed or OIDC token is "principal:" and its sub`
 
+// nobody reports whether no caller can be that actor. The local one is for the same policy on stdio.
+func (c *checker) nobody(actor string) bool {
+	_, static := c.StaticTokens[actor]
+	return c.TokensOnly && !static && actor != call.LocalActor && !strings.HasPrefix(actor, auth.PrincipalPrefix)
+}
+
+func (c *checker) checkGroups(file string) {
+	for _, group := range slices.Sorted(maps.Keys(c.data.Groups)) {
+		if i := slices.IndexFunc(c.data.Groups[group], c.nobody); i >= 0 {
+			c.log(fmt.Sprintf("%s: group %q: "+noSuchActor, file, group, c.data.Groups[group][i]))
+		}
+	}
+}
+
 func (c *checker) checkEntity(uid types.EntityUID) {
 	v, id := c.vocabulary, string(uid.ID)
 	quoted := `"` + id + `"`
 	switch {
-	case uid.Type == actionType && !slices.Contains(v.actions, id):
-		report := c.fail
-		if v.incomplete {
-			report = c.warn
-		}
-		report(quoted, "unknown action %q%s", id, suggest.Hint(id, v.actions))
-	case uid.Type != actionType && strings.HasSuffix("::"+string(uid.Type), "::Action"):
+	case uid.Type == actionType && !v.incomplete && !slices.Contains(v.actions, id):
+		c.fail(quoted, "unknown action %q%s", id, suggest.Hint(id, v.actions))
+	case uid.Type == actionType:
+		c.checkName(quoted, id, v.actions, "unknown action %q")
+	case strings.HasSuffix("::"+string(uid.Type), "::Action"):
 		c.fail(quoted, "unknown action %s; actions have the type %s", uid, actionType)
-	case uid.Type == actorType && v.nobody(id):
+	case uid.Type == actorType && c.nobody(id) && c.StaticTokens == nil:
+		c.never(quoted, noSuchActor, id)
+	case uid.Type == actorType && c.nobody(id): // its token may have been revoked
 		c.warn(quoted, noSuchActor, id)
-	case uid.Type == groupType && !v.credentialGroups && !c.hasData:
-		c.never(quoted, "group %q has no members, as there is no policy data", id)
-	case uid.Type == groupType && !v.credentialGroups:
-		c.checkName(quoted, id, c.groups, "group %q is not in the policy data")
-	case uid.Type == namespace+surface.ResourceAPI:
-		c.checkName(quoted, id, v.apis, "there is no API %q")
+	case uid.Type == groupType && !c.Groups && c.data.Groups == nil:
+		c.never(quoted, "group %q has no members, as no policy data declares a group", id)
+	case uid.Type == groupType && !c.Groups:
+		if _, declared := c.data.Groups[id]; !declared {
+			hint := suggest.Hint(id, slices.Sorted(maps.Keys(c.data.Groups)))
+			c.never(quoted, "group %q is not in the policy data%s", id, hint)
+		}
+	case uid.Type == namespace+surface.ResourceAPI && !slices.Contains(v.apis, id):
+		c.never(quoted, "there is no API %q%s", id, suggest.Hint(id, v.apis))
 	case uid.Type == namespace+surface.ResourceServer && id != surface.RootID:
 		c.never(quoted, "the server's id is %q, not %q", surface.RootID, id)
 	default:
@@ -100,33 +124,19 @@ func (c *checker) checkEntity(uid types.EntityUID) {
 }
 
 func (c *checker) checkType(t types.EntityType) {
-	var known []string
-	for name := range c.vocabulary.kinds {
-		known = append(known, string(name))
-	}
-	slices.Sort(known)
-	c.checkName(string(t), string(t), known, "unknown entity type %s")
+	c.checkName(string(t), string(t), slices.Sorted(maps.Keys(c.vocabulary.kinds)), "unknown entity type %s")
 }
 
-// checkName reports a name that is not known. It may stand for something that
-// this deployment lacks, as after an overlay, unless it looks like a misspelling.
+// checkName reports a name that is not known. It may be declared by an API that failed to load.
 func (c *checker) checkName(word, name string, known []string, format string) {
 	if slices.Contains(known, name) {
 		return
 	}
-	report := c.warn
-	if !c.vocabulary.incomplete && slices.ContainsFunc(known, func(k string) bool { return resembles(name, k) }) {
-		report = c.never
+	report := c.never
+	if c.vocabulary.incomplete {
+		report = c.warn
 	}
 	report(word, format+"%s", name, suggest.Hint(name, known))
-}
-
-var undecorated = strings.NewReplacer(namespace, "", "_", "", "-", "")
-
-// resembles reports whether two names differ in their style, and in two letters at most.
-func resembles(a, b string) bool {
-	bare := func(name string) string { return strings.ToLower(undecorated.Replace(name)) }
-	return levenshtein.ComputeDistance(bare(a), bare(b)) <= 2
 }
 
 // verdictOf reads a policy's annotations, and returns what it gives when it applies.
@@ -137,7 +147,8 @@ func (c *checker) verdictOf(p *cedar.Policy) Verdict {
 		switch {
 		case name != approvalKey:
 			// A misspelling would otherwise permit the call outright.
-			meant := strings.Contains(strings.ToLower(name), approvalKey) || resembles(name, approvalKey)
+			meant := strings.Contains(strings.ToLower(name), approvalKey) ||
+				levenshtein.ComputeDistance(strings.ToLower(name), approvalKey) <= 2
 			if meant || value == "self" || value == "other" {
 				c.fail("@"+name, "unknown annotation @%s; to ask for approval, write @%s", name, approvalKey)
 			}
@@ -152,6 +163,16 @@ func (c *checker) verdictOf(p *cedar.Policy) Verdict {
 		}
 	}
 	return verdict
+}
+
+func (c *checker) checkApprovals(all rules) {
+	for _, r := range all {
+		overrides := func(wider *rule) bool { return wider.overrides(r) }
+		if r.verdict != Allow && slices.ContainsFunc(all, overrides) {
+			c.log(fmt.Sprintf("%s: this approval is never asked for, as the permit at line %d allows the same calls",
+				where(r.policy.Position()), all[slices.IndexFunc(all, overrides)].policy.Position().Line))
+		}
+	}
 }
 
 // overrides reports whether r permits all that other does, and asks for less approval.
@@ -180,7 +201,14 @@ func (c *checker) fail(word, format string, args ...any) {
 }
 
 func (c *checker) warn(word, format string, args ...any) {
-	c.warnings = append(c.warnings, c.at(word, format, args...))
+	c.log(c.at(word, format, args...).Error())
+}
+
+func (c *checker) log(problem string) {
+	if !c.warned[problem] {
+		c.warned[problem] = true
+		c.Logger.Warn("doubtful policy", "problem", problem)
+	}
 }
 
 // at returns a problem placed at the first spelling of word from the policy's

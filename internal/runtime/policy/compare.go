@@ -47,7 +47,7 @@ func (c *checker) kindOf(node ast.IsNode) kind {
 		case types.Set:
 			return aSet
 		case types.EntityUID:
-			return c.vocabulary.kinds[v.Type]
+			return c.vocabulary.kinds[string(v.Type)]
 		}
 	}
 	name := spell(node)

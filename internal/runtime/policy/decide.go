@@ -2,7 +2,9 @@ package policy
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/base/logging"
 	"github.com/lockstep/lockstep/internal/core/call"
@@ -44,11 +46,11 @@ func (e *Engine) Decide(ctx context.Context, caller call.Caller, q Question) Ver
 	switch attrs := e.describe(&caller, &q, verdict); {
 	case err != nil:
 		attrs = append(attrs, slog.String("error", err.Error()))
-		logging.Write(ctx, e.logger.Handler(), slog.LevelWarn, decisionMessage, attrs...)
+		logging.Write(ctx, e.cfg.Logger.Handler(), slog.LevelWarn, decisionMessage, attrs...)
 	case plain:
-		e.decided.Add(key, decided{verdict, logging.Line(e.logger, decisionMessage, attrs...)}).log(ctx)
+		e.decided.Add(key, decided{verdict, logging.Line(e.cfg.Logger, decisionMessage, attrs...)}).log(ctx)
 	default:
-		logging.Write(ctx, e.logger.Handler(), slog.LevelInfo, decisionMessage, attrs...)
+		logging.Write(ctx, e.cfg.Logger.Handler(), slog.LevelInfo, decisionMessage, attrs...)
 	}
 	return verdict
 }
@@ -60,8 +62,14 @@ func (e *Engine) Allows(caller call.Caller, q Question) bool {
 }
 
 func (e *Engine) decide(caller *call.Caller, q *Question) (Verdict, error) {
-	if err := e.vocabulary.check(q); err != nil {
-		return Deny, err
+	// A handler's misspelt attribute would slip past the forbid that was written for it.
+	if !e.cfg.Undeclared && !slices.Contains(e.vocabulary.actions, q.Action) {
+		return Deny, fmt.Errorf("action %q is not declared", logging.Clip(q.Action))
+	}
+	for name := range q.Context {
+		if !e.cfg.Undeclared && !slices.Contains(e.vocabulary.attributes, name) {
+			return Deny, fmt.Errorf("attribute %q is not declared", logging.Clip(name))
+		}
 	}
 	s, verdict := e.withoutRules(caller, q.Action, q.Resource)
 	if s == nil {
@@ -76,13 +84,13 @@ func (e *Engine) withoutRules(caller *call.Caller, action string, r Resource) (*
 	allowed := false
 	switch {
 	case !exists:
-	case e.unauthenticated:
+	case e.cfg.Unauthenticated:
 		allowed = s == nil && r != server && !e.vocabulary.revealing[action]
 	case caller.Actor == "":
 	case s != nil:
 		return s, Deny
 	default:
-		writer := e.localWrite && caller.Actor == call.LocalActor
+		writer := e.cfg.LocalWrite && caller.Actor == call.LocalActor
 		allowed = writer && !e.vocabulary.revealing[action] || action == surface.ActionRead && r != server
 	}
 	if allowed {

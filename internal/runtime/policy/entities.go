@@ -32,8 +32,8 @@ func (e *requestEntities) Get(uid types.EntityUID) (types.Entity, bool) {
 func (s *ruleSet) groupsOf(caller *call.Caller) []types.EntityUID {
 	groups := slices.Clip(s.groups[caller.Actor])
 	for _, name := range caller.Groups {
-		if s.named[groupType][name] {
-			groups = append(groups, types.NewEntityUID(groupType, types.String(name)))
+		if group := types.NewEntityUID(groupType, types.String(name)); s.named[group] {
+			groups = append(groups, group)
 		}
 	}
 	return groups

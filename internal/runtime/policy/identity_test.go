@@ -22,6 +22,10 @@ func holder(t testing.TB, actor, claims string, groups ...string) call.Caller {
 	return call.Caller{Actor: actor, Claims: all, Groups: groups}
 }
 
+func permitWhen(condition string) string {
+	return "permit (principal, action, resource) when { " + condition + " };"
+}
+
 func TestConditionsOnTheCaller(t *testing.T) {
 	caller := holder(t, "principal:7", `{"tenant": "acme", "level": 3, "rate": 0.5, "big": 1e30, "staff": true,
 		"none": null, "roles": ["a", null], "org": {"id": "o1"}, "a:b": "c",
@@ -48,7 +52,7 @@ func TestConditionsOnTheCaller(t *testing.T) {
 		`principal in [L::Group::"admins"]`:                 Deny,
 		`L::Actor::"other" in L::Group::"editors"`:          Deny,
 	} {
-		policy := files(t, "permit (principal, action, resource) when { "+condition+" };", `groups: {staff: ["principal:7"]}`)
+		policy := files(t, permitWhen(condition), `groups: {staff: ["principal:7"]}`)
 		e, log := open(t, Config{Root: policy, Claims: true, Groups: true})
 		if log.Len() > 0 {
 			t.Errorf("%s: log = %s", condition, log)
@@ -66,10 +70,11 @@ permit (principal in L::Group::"admins", action, resource);
 permit (principal, action, resource) when { principal.claims.tenant == "acme" };
 forbid (principal, action == L::Action::"write", resource) when { principal.claims.suspended };`, "")})
 	admin := call.Caller{Actor: "a", Groups: []string{"admins"}}
-	if !e.Allows(admin, Question{Action: "read", Resource: root}) || e.Allows(admin, Question{Action: "write", Resource: root}) {
+	read, write := Question{Action: "read", Resource: root}, Question{Action: "write", Resource: root}
+	if !e.Allows(admin, read) || e.Allows(admin, write) {
 		t.Error("a missing claim should skip a permit, and make a forbid deny")
 	}
-	got := e.Decide(t.Context(), call.Caller{Actor: "b"}, Question{Action: "read", Resource: root})
+	got := e.Decide(t.Context(), call.Caller{Actor: "b"}, read)
 	if got != Deny || !strings.Contains(log.String(), "p.cedar:3:1") || !strings.Contains(log.String(), "tenant") {
 		t.Errorf("got %s and the log %s, want a denial that names the claim", got, log)
 	}
@@ -81,7 +86,7 @@ func TestOnlyADecisionThatNeedsNoClaimIsRemembered(t *testing.T) {
 		`principal.claims.level == "high"`:           {Allow, Deny},
 		`{p: principal}.p.claims == {level: "high"}`: {Allow, Deny},
 	} {
-		policy := files(t, "permit (principal, action, resource) when { "+condition+" };", "")
+		policy := files(t, permitWhen(condition), "")
 		e, log := open(t, Config{Claims: true, Resources: graphs(map[string]Files{"huts": policy})})
 		var got [2]Verdict
 		for i, level := range []string{"high", "low"} {
@@ -95,8 +100,14 @@ func TestOnlyADecisionThatNeedsNoClaimIsRemembered(t *testing.T) {
 	}
 }
 
+// withOperations offers one operation, and has lost another to an overlay.
+var withOperations = map[string]*surface.Surface{"root": {
+	Policy:     declared,
+	Operations: []*surface.Operation{{ID: "deleteNote"}},
+	Reserved:   []surface.Reservation{{ID: "purgeAccount"}},
+}}
+
 func TestWhatCanNeverHoldIsReported(t *testing.T) {
-	api := map[string]*surface.Surface{"root": {Policy: declared, Operations: []*surface.Operation{{ID: "deleteNote"}}}}
 	for condition, want := range map[string]string{
 		`principal.tenant == "acme"`:               "1:55: the principal has no \\\"tenant\\\"",
 		`principal has tenant`:                     "principal.claims.tenant",
@@ -128,23 +139,22 @@ func TestWhatCanNeverHoldIsReported(t *testing.T) {
 		`context has verb && context.verb == "x"`:  "the context has no",
 		`resource == L::Api::"notes"`:              "there is no API",
 	} {
-		policy := files(t, "permit (principal, action, resource) when { "+condition+" };", "")
-		_, log := open(t, Config{APIs: api, Root: policy, Claims: true, Groups: true})
+		policy := files(t, permitWhen(condition), "")
+		_, log := open(t, Config{APIs: withOperations, Root: policy, Claims: true, Groups: true})
 		if !strings.Contains(log.String(), want) || strings.Count(log.String(), "\n") != 1 {
 			t.Errorf("%s: log = %s, want one line with %s", condition, log, want)
 		}
 	}
-	policy := files(t, `permit (principal, action, resource) when { principal.claims has tenant };`, "")
+	policy := files(t, permitWhen("principal.claims has tenant"), "")
 	if _, log := open(t, Config{Root: policy}); !strings.Contains(log.String(), "no caller has claims") {
 		t.Errorf("with static tokens alone, log = %s", log)
 	}
 }
 
 func TestAMistakeThatWouldWidenAccessIsAnError(t *testing.T) {
-	api := map[string]*surface.Surface{"root": {Policy: declared, Operations: []*surface.Operation{{ID: "deleteNote"}}}}
 	load := func(policy string) error {
 		root := files(t, policy, "groups: {interns: []}")
-		_, err := New(Config{APIs: api, Root: root, Claims: true, Logger: slog.New(slog.DiscardHandler)})
+		_, err := New(Config{APIs: withOperations, Root: root, Claims: true, Logger: slog.New(slog.DiscardHandler)})
 		return err
 	}
 	for mistake, serious := range map[string]bool{
@@ -158,9 +168,12 @@ func TestAMistakeThatWouldWidenAccessIsAnError(t *testing.T) {
 		`principal has tenant`:                        true,
 		`context.branch == principal`:                 true,
 		`principal == L::User::"bob"`:                 true,
-		// These may be another deployment's, or fail and so deny.
+		`context.operation == "removeNote"`:           true,
+		`principal in L::Group::"suspended"`:          true,
+		`resource == L::Api::"vault"`:                 true,
+		// These name what an overlay removed or what is yet to come, or fail and so deny.
 		`context.operation == "purgeAccount"`: false,
-		`principal in L::Group::"suspended"`:  false,
+		`context.operation like "wipe*"`:      false,
 		`context.brnach == "main"`:            false,
 	} {
 		for form, restricts := range map[string]bool{
@@ -171,7 +184,9 @@ func TestAMistakeThatWouldWidenAccessIsAnError(t *testing.T) {
 			"forbid (principal, action, resource) when { !(%s) };":                      false,
 		} {
 			policy := fmt.Sprintf(form, mistake)
-			if err := load(policy); (err != nil) != (serious && restricts) || err != nil && !strings.Contains(err.Error(), "restricts nothing") {
+			err := load(policy)
+			refused := err != nil && strings.Contains(err.Error(), "restricts nothing")
+			if refused != (serious && restricts) || err != nil && !refused {
 				t.Errorf("%s: %v", policy, err)
 			}
 		}
@@ -185,8 +200,21 @@ func TestAMistakeThatWouldWidenAccessIsAnError(t *testing.T) {
 		}
 	}
 	forgotten := files(t, `forbid (principal in L::Group::"interns", action, resource);`, "")
-	if _, err := New(Config{APIs: api, Root: forgotten}); err == nil || !strings.Contains(err.Error(), "no policy data") {
+	_, err := New(Config{APIs: withOperations, Root: forgotten})
+	if err == nil || !strings.Contains(err.Error(), "no policy data") {
 		t.Errorf("with no data: %v", err)
+	}
+}
+
+func TestABanOnAnActorThatCannotExistIsAnError(t *testing.T) {
+	ban := files(t, `forbid (principal == L::Actor::"user_1", action, resource);`, "")
+	cfg := Config{APIs: apis, Root: ban, TokensOnly: true}
+	if _, err := New(cfg); err == nil || !strings.Contains(err.Error(), "restricts nothing") {
+		t.Errorf("with signed tokens alone: %v", err)
+	}
+	cfg.StaticTokens = map[string]string{"agent": "secret"}
+	if _, log := open(t, cfg); !strings.Contains(log.String(), "no token has the actor") {
+		t.Errorf("where its token may have been revoked, log = %s", log)
 	}
 }
 
@@ -199,7 +227,8 @@ forbid (principal, action == L::Action::"merge", resource);`, "")})
 	for ask, want := range map[[2]string]Verdict{
 		{"a", "write"}: NeedsOther, {"b", "write"}: NeedsSelf, {"b", "read"}: Allow, {"b", "merge"}: Deny,
 	} {
-		if got := e.Decide(t.Context(), call.Caller{Actor: ask[0]}, Question{Action: ask[1], Resource: root}); got != want {
+		got := e.Decide(t.Context(), call.Caller{Actor: ask[0]}, Question{Action: ask[1], Resource: root})
+		if got != want {
 			t.Errorf("%q: got %s, want %s", ask, got, want)
 		}
 	}
@@ -238,7 +267,7 @@ permit (principal, action == L::Action::"seal", resource == L::Api::"vault") whe
 
 func TestLoggedValuesAreBounded(t *testing.T) {
 	long := strings.Repeat("é", 450_000)
-	e, log := open(t, Config{Root: files(t, `permit (principal, action, resource) when { ip(context.branch).isIpv4() };`, "")})
+	e, log := open(t, Config{Root: files(t, permitWhen("ip(context.branch).isIpv4()"), "")})
 	caller := call.Caller{Actor: long, ClientID: long}
 	e.Decide(t.Context(), caller, Question{"read", Resource{"Note", long}, "op", attrs{"branch": long}})
 	e.Decide(t.Context(), caller, Question{long, root, "op", nil})
@@ -257,7 +286,8 @@ forbid (principal, action, resource) when { context.operation == "secret" };
 permit (principal, action == L::Action::"change", resource)
   when { context.branch == principal.claims.tenant && principal.claims.admin };
 permit (principal, action == L::Action::"merge", resource is L::Note) when { resource.id == principal.claims.tenant };
-@approval("self") permit (principal == L::Actor::"agent", action == L::Action::"write", resource == L::Note::"n1");`, "")})
+@approval("self")
+permit (principal == L::Actor::"agent", action == L::Action::"write", resource == L::Note::"n1");`, "")})
 	ops := []*surface.Operation{
 		{ID: "public", Rule: surface.Rule{Public: true}},
 		{ID: "get", Rule: surface.Rule{Action: "read"}},
@@ -292,17 +322,21 @@ func TestWhateverIsAllowedIsListed(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	condition := func() string {
-		return pick(`context.branch == "plan"`, `context.branch like "p*"`, `context.branch_is_protected`, `context.has_branch`,
-			`context.branch == principal.claims.tenant`, `resource.id == principal.claims.tenant`, `resource == L::Note::"x"`,
-			`context.operation == "a"`, `context.operation like "b*"`, `ip(context.branch).isLoopback()`,
-			`{c: context}.c.branch == "plan"`, `principal.claims has tenant`, `context.operation == context.branch`)
+		return pick(
+			`context.branch == "plan"`, `context.branch like "p*"`, `{c: context}.c.branch == "plan"`,
+			`context.branch_is_protected`, `context.has_branch`, `ip(context.branch).isLoopback()`,
+			`principal.claims has tenant`, `context.branch == principal.claims.tenant`,
+			`resource.id == principal.claims.tenant`, `resource == L::Note::"x"`,
+			`context.operation == "a"`, `context.operation like "b*"`, `context.operation == context.branch`,
+		)
 	}
 	allowed, hidden := 0, 0
 	for range 300 {
 		var text strings.Builder
 		for range 1 + random.IntN(3) {
-			fmt.Fprintf(&text, "%s (principal, action, resource) %s { %s %s (%s) };\n", pick("permit", "permit", "forbid"),
-				pick("when", "when", "unless"), condition(), pick("&&", "||", "&& !"), condition())
+			effect, clause := pick("permit", "permit", "forbid"), pick("when", "when", "unless")
+			fmt.Fprintf(&text, "%s (principal, action, resource) %s { %s %s (%s) };\n",
+				effect, clause, condition(), pick("&&", "||", "&& !"), condition())
 		}
 		policy := files(t, text.String(), "protected: [main, c]")
 		e, _ := open(t, Config{Root: policy, Logger: slog.New(slog.DiscardHandler)})
@@ -337,7 +371,8 @@ func TestWhateverIsAllowedIsListed(t *testing.T) {
 func BenchmarkPermitted(b *testing.B) {
 	var ops []*surface.Operation
 	for i := range 1000 {
-		ops = append(ops, &surface.Operation{ID: fmt.Sprint("op", i), Rule: surface.Rule{Action: declared.Actions[3+i%2]}})
+		rule := surface.Rule{Action: declared.Actions[3+i%2]}
+		ops = append(ops, &surface.Operation{ID: fmt.Sprint("op", i), Rule: rule})
 	}
 	for name, forbidden := range map[string]string{"named": `== "op7"`, "pattern": `like "*7"`} {
 		e, _ := open(b, Config{Root: files(b, `

@@ -13,6 +13,29 @@ import (
 	"github.com/lockstep/lockstep/internal/core/call"
 )
 
+// The parts of random policies.
+var (
+	principals = []string{
+		"", `== L::Actor::"a"`, `in L::Actor::"c"`, `in L::Group::"g"`, `is L::Actor`, `is L::Actor in L::Group::"h"`,
+	}
+	actions = []string{
+		"", `== L::Action::"read"`, `in L::Action::"change"`, `in [L::Action::"read", L::Action::"write"]`, `in []`,
+	}
+	resources = []string{
+		"", "", `== L::Graph::"x"`, `in L::Graph::"y"`, `is L::Graph`,
+		`is L::Note in L::Note::"x"`, `in L::Server::"root"`,
+	}
+	clauses = []string{
+		"", "",
+		`when { context.has_branch }`,
+		`unless { context["branch_is_protected"] }`,
+		`when { context has target }`,
+		`when { {c: context}.c.branch == "plan" }`,
+		`when { context.branch == "main" && context.missing }`,
+		`when { if principal in L::Group::"g" then context.operation like "o*" else resource is L::Note }`,
+	}
+)
+
 // The index and the trimmed context are shortcuts. This holds them to Cedar's
 // answer over every policy and the whole context.
 func TestShortcutsChangeNoDecision(t *testing.T) {
@@ -21,9 +44,10 @@ func TestShortcutsChangeNoDecision(t *testing.T) {
 	uid := func(kind, id string) types.EntityUID {
 		return types.NewEntityUID(types.EntityType(namespace+kind), types.String(id))
 	}
+	a, b, g, h := uid("Actor", "a"), uid("Actor", "b"), uid("Group", "g"), uid("Group", "h")
 	entities := types.EntityMap{
-		uid("Actor", "a"): {UID: uid("Actor", "a"), Parents: types.NewEntityUIDSet(uid("Group", "g"), uid("Group", "h"))},
-		uid("Actor", "b"): {UID: uid("Actor", "b"), Parents: types.NewEntityUIDSet(uid("Group", "h"))},
+		a: {UID: a, Parents: types.NewEntityUIDSet(g, h)},
+		b: {UID: b, Parents: types.NewEntityUIDSet(h)},
 	}
 	outcomes := map[bool]int{}
 	for range 200 {
@@ -33,13 +57,7 @@ func TestShortcutsChangeNoDecision(t *testing.T) {
 			// A forbid that can never hold is refused.
 			never := map[string][]string{"permit": {`== L::Group::"g"`, `is L::Group`}}[effect]
 			fmt.Fprintf(&text, "%s (principal %s, action %s, resource %s) %s;\n",
-				effect,
-				pick(append(never, "", `== L::Actor::"a"`, `in L::Actor::"c"`, `in L::Group::"g"`, `is L::Actor`, `is L::Actor in L::Group::"h"`)...),
-				pick("", `== L::Action::"read"`, `in L::Action::"change"`, `in [L::Action::"read", L::Action::"write"]`, `in []`),
-				pick("", "", `== L::Graph::"x"`, `in L::Graph::"y"`, `is L::Graph`, `is L::Note in L::Note::"x"`, `in L::Server::"root"`),
-				pick("", "", `when { context.has_branch }`, `unless { context["branch_is_protected"] }`, `when { context has target }`,
-					`when { {c: context}.c.branch == "plan" }`, `when { context.branch == "main" && context.missing }`,
-					`when { if principal in L::Group::"g" then context.operation like "o*" else resource is L::Note }`))
+				effect, pick(append(never, principals...)...), pick(actions...), pick(resources...), pick(clauses...))
 		}
 		e, _ := open(t, Config{Root: files(t, text.String(), "{groups: {g: [a], h: [a, b]}, protected: [main]}")})
 		all, err := cedar.NewPolicySetFromBytes("", []byte(strings.ReplaceAll(text.String(), "L::", namespace)))
@@ -48,12 +66,14 @@ func TestShortcutsChangeNoDecision(t *testing.T) {
 		}
 		for range 30 {
 			actor, branch := pick("a", "b", "c"), pick("", "main", "plan")
-			q := Question{Action: pick("read", "write", "change"), Resource: Resource{pick("Graph", "Note"), pick("x", "y")}, Operation: "op"}
+			q := Question{pick("read", "write", "change"), Resource{pick("Graph", "Note"), pick("x", "y")}, "op", nil}
 			if branch != "" {
 				q.Context = attrs{"branch": branch}
 			}
 			decision, diagnostic := cedar.Authorize(all, entities, cedar.Request{
-				Principal: uid("Actor", actor), Action: uid("Action", q.Action), Resource: uid(q.Resource.Type, q.Resource.ID),
+				Principal: uid("Actor", actor),
+				Action:    uid("Action", q.Action),
+				Resource:  uid(q.Resource.Type, q.Resource.ID),
 				Context: types.NewRecord(types.RecordMap{
 					"operation": types.String("op"), "branch": types.String(branch),
 					"has_branch": types.Boolean(branch != ""), "branch_is_protected": types.Boolean(branch == "main"),
@@ -75,7 +95,8 @@ func TestShortcutsChangeNoDecision(t *testing.T) {
 func TestOnlyPoliciesInScopeAreEvaluated(t *testing.T) {
 	var text strings.Builder
 	for i := range 1000 {
-		fmt.Fprintf(&text, "permit (principal == L::Actor::\"a%d\", action == L::Action::%q, resource == L::Note::\"n%d\");\n", i%10, declared.Actions[i/10%5], i/50)
+		const permit = `permit (principal == L::Actor::"a%d", action == L::Action::%q, resource == L::Note::"n%d");`
+		fmt.Fprintf(&text, permit+"\n", i%10, declared.Actions[i/10%5], i/50)
 	}
 	e, _ := open(t, Config{Root: files(t, text.String(), "")})
 	found := e.root.prepare(&call.Caller{Actor: "a3"}, "list", Resource{"Note", "n2"}).rules

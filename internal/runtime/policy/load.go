@@ -3,8 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,73 +24,62 @@ type data struct {
 	Protected []string            `yaml:"protected"`
 }
 
-// loadRuleSet returns nil when there is no policy.
-func loadRuleSet(files Files, v *vocabulary, logger *slog.Logger) (*ruleSet, error) {
-	var d data
+// load returns nil when there is no policy.
+func (e *Engine) load(files Files) (*ruleSet, error) {
+	c := &checker{Config: &e.cfg, vocabulary: e.vocabulary, warned: map[string]bool{}}
 	if files.Data != "" {
-		if err := textfile.ReadYAML(files.Data, maxFileBytes, &d); err != nil {
+		if err := textfile.ReadYAML(files.Data, maxFileBytes, &c.data); err != nil {
 			return nil, err
 		}
 	}
-	if files.Policy == "" {
-		if files.Data != "" {
-			logger.Warn("policy data has no effect without a policy", "file", files.Data)
-		}
+	switch {
+	case files == Files{}:
 		return nil, nil
+	case files.Policy == "":
+		e.cfg.Logger.Warn("policy data has no effect without a policy", "file", files.Data)
+		return nil, nil
+	case e.cfg.Unauthenticated:
+		return nil, errNoActor
 	}
 	text, err := textfile.Read(files.Policy, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
 	// An editor shows a lone CR as a line end, but cedar-go's comments run past it.
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
-	policies, err := cedar.NewPolicyListFromBytes(files.Policy, text)
+	c.text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	policies, err := cedar.NewPolicyListFromBytes(files.Policy, c.text)
 	if err != nil {
 		return nil, syntaxError(files.Policy, err)
 	}
 
-	s := newRuleSet(v, d)
-	groups := slices.Sorted(maps.Keys(d.Groups))
-	var problems []error
-	warned := map[string]bool{}
-	warn := func(problem string) {
-		if !warned[problem] {
-			warned[problem] = true
-			logger.Warn("doubtful policy", "problem", problem)
-		}
-	}
-	for _, group := range groups {
-		if i := slices.IndexFunc(d.Groups[group], v.nobody); i >= 0 {
-			warn(fmt.Sprintf("%s: group %q: "+noSuchActor, files.Data, group, d.Groups[group][i]))
-		}
-	}
+	s := newRuleSet(e.vocabulary, c.data)
+	c.checkGroups(files.Data)
 	for i, p := range policies {
 		condition := eval.PolicyToNode((*ast.Policy)(p.AST())).AsIsNode()
-		c := checker{vocabulary: v, groups: groups, hasData: files.Data != "", text: text, start: p.Position()}
-		r := &rule{
-			id: cedar.PolicyID(strconv.Itoa(i)), policy: p, verdict: c.verdictOf(p),
-			mentions: mentionsOf(condition), test: newTest(condition),
+		r := &rule{id: cedar.PolicyID(strconv.Itoa(i)), policy: p, mentions: mentionsOf(condition)}
+		if e.cfg.Undeclared {
+			e.vocabulary.adopt(r.mentions)
 		}
-		if v.open {
-			v.adopt(r.mentions)
-		}
-		c.check(r, condition)
-		problems = append(problems, c.errors...)
-		for _, warning := range c.warnings {
-			warn(warning.Error())
-		}
+		r.verdict, r.test = c.check(r, condition), newTest(condition)
 		s.add(r)
+		e.noteReads(r)
 	}
-	for _, r := range s.all {
-		if r.verdict == Allow {
-			continue
-		}
-		if i := slices.IndexFunc(s.all, func(wider *rule) bool { return wider.overrides(r) }); i >= 0 {
-			warn(fmt.Sprintf("%s: this approval is never asked for, as the permit at line %d allows the same calls",
-				where(r.policy.Position()), s.all[i].policy.Position().Line))
-		}
+	c.checkApprovals(s.all)
+	return s, errors.Join(c.errors...)
+}
+
+// noteReads records whether a policy reads claims, and which operations it can tell from the rest.
+func (e *Engine) noteReads(r *rule) {
+	e.readsClaims = e.readsClaims || r.readsClaims()
+	if !r.reads(operationKey) {
+		return
 	}
-	return s, errors.Join(problems...)
+	// It may compare the operation with something other than its own strings.
+	e.anyOperationDiffers = e.anyOperationDiffers || r.patterns || r.attributes || r.wholeContext ||
+		slices.ContainsFunc(r.fields, func(key types.String) bool { return key != operationKey })
+	for _, id := range r.strings {
+		e.namedOperations[id] = true
+	}
 }
 
 func (s *ruleSet) add(r *rule) {
@@ -104,10 +91,7 @@ func (s *ruleSet) add(r *rule) {
 		}
 	}
 	for _, uid := range r.entities {
-		if s.named[uid.Type] == nil {
-			s.named[uid.Type] = map[string]bool{}
-		}
-		s.named[uid.Type][string(uid.ID)] = true
+		s.named[uid] = true
 	}
 }
 
@@ -115,7 +99,7 @@ func newRuleSet(v *vocabulary, d data) *ruleSet {
 	s := &ruleSet{
 		vocabulary: v, index: index{}, entities: types.EntityMap{},
 		groups: map[string][]types.EntityUID{}, protected: map[string]bool{},
-		named: map[types.EntityType]map[string]bool{},
+		named: map[types.EntityUID]bool{},
 	}
 	for _, name := range d.Protected {
 		s.protected[name] = true

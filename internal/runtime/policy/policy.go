@@ -10,8 +10,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cedar-policy/cedar-go/types"
-
 	"github.com/lockstep/lockstep/internal/base/recent"
 	"github.com/lockstep/lockstep/internal/core/surface"
 )
@@ -34,8 +32,9 @@ type Config struct {
 	Undeclared bool
 	// Claims and Groups say whether a credential can give a caller any.
 	Claims, Groups bool
-	// IsActor, if set, reports whether a credential can have that actor.
-	IsActor func(name string) bool
+	// TokensOnly says that each actor is a key of StaticTokens, or that of a signed or OIDC token.
+	TokensOnly   bool
+	StaticTokens map[string]string
 	// Root governs the APIs, the server, and each declared type that has no
 	// entry in Resources.
 	Root Files
@@ -86,15 +85,13 @@ func (v Verdict) String() string {
 
 // An Engine answers questions. It never changes, and is safe for concurrent use.
 type Engine struct {
+	cfg        Config
 	vocabulary *vocabulary
 	// Nil stands for no policy.
-	root            *ruleSet
-	resources       map[string]map[string]*ruleSet
-	unauthenticated bool
-	localWrite      bool
-	logger          *slog.Logger
-	decided         recent.Map[plainQuestion, decided]
-	readsClaims     bool
+	root        *ruleSet
+	resources   map[string]map[string]*ruleSet
+	decided     recent.Map[plainQuestion, decided]
+	readsClaims bool
 	// Policies treat all operations alike but the named ones, unless anyOperationDiffers.
 	namedOperations     map[string]bool
 	anyOperationDiffers bool
@@ -104,62 +101,33 @@ var errNoActor = errors.New("a policy needs a credential source: without one the
 
 // New loads the policies. A problem in the root's files is an error. One in a
 // resource's files is logged, and that resource denies everything.
-func New(cfg Config) (*Engine, error) {
-	e := &Engine{
-		vocabulary:      newVocabulary(&cfg),
-		namedOperations: map[string]bool{},
-		resources:       map[string]map[string]*ruleSet{},
-		unauthenticated: cfg.Unauthenticated,
-		localWrite:      cfg.LocalWrite,
-		logger:          cmp.Or(cfg.Logger, slog.Default()),
+func New(cfg Config) (e *Engine, err error) {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	e = &Engine{
+		cfg: cfg, vocabulary: newVocabulary(cfg.APIs),
+		namedOperations: map[string]bool{}, resources: map[string]map[string]*ruleSet{},
 	}
-	if cfg.Unauthenticated && cfg.Root.Policy != "" {
-		return nil, errNoActor
-	}
-	var err error
-	if e.root, err = loadRuleSet(cfg.Root, e.vocabulary, e.logger); err != nil {
+	if e.root, err = e.load(cfg.Root); err != nil {
 		return nil, err
 	}
-	e.noteReads(e.root)
 	for _, kind := range slices.Sorted(maps.Keys(cfg.Resources)) {
 		if e.vocabulary.types[kind] == nil || kind == surface.ResourceAPI || kind == surface.ResourceServer {
 			return nil, fmt.Errorf("resource type %q is not declared by the document's x-policy", kind)
 		}
 		e.resources[kind] = map[string]*ruleSet{}
 		for _, id := range slices.Sorted(maps.Keys(cfg.Resources[kind])) {
-			files := cfg.Resources[kind][id]
-			if cfg.Unauthenticated && files.Policy != "" {
-				return nil, errNoActor
-			}
-			s, err := loadRuleSet(files, e.vocabulary, e.logger)
-			if err != nil {
-				e.logger.Error("policy not loaded; the resource denies everything",
+			s, err := e.load(cfg.Resources[kind][id])
+			if errors.Is(err, errNoActor) {
+				return nil, err
+			} else if err != nil {
+				cfg.Logger.Error("policy not loaded; the resource denies everything",
 					"resource", Resource{kind, id}.String(), "error", err.Error())
 				s = &ruleSet{}
 			}
 			e.resources[kind][id] = s
-			e.noteReads(s)
 		}
 	}
 	return e, nil
 }
 
 func (r Resource) String() string { return r.Type + "/" + r.ID }
-
-// noteReads records whether the policies read claims, and which operations they can tell from the rest.
-func (e *Engine) noteReads(s *ruleSet) {
-	if s == nil {
-		return
-	}
-	for _, r := range s.all {
-		e.readsClaims = e.readsClaims || r.readsClaims()
-		if r.reads(operationKey) {
-			// It may compare the operation with something other than its own strings.
-			e.anyOperationDiffers = e.anyOperationDiffers || r.patterns || r.attributes || r.wholeContext ||
-				slices.ContainsFunc(r.fields, func(key types.String) bool { return key != operationKey })
-			for _, id := range r.strings {
-				e.namedOperations[id] = true
-			}
-		}
-	}
-}

@@ -72,7 +72,8 @@ type decision struct {
 func check(t *testing.T, e *Engine, decisions ...decision) {
 	t.Helper()
 	for _, d := range decisions {
-		if got := e.Decide(t.Context(), call.Caller{Actor: d.actor}, Question{d.action, d.resource, "op", d.context}); (got == Allow) != d.want {
+		got := e.Decide(t.Context(), call.Caller{Actor: d.actor}, Question{d.action, d.resource, "op", d.context})
+		if (got == Allow) != d.want {
 			t.Errorf("%+v: got %s", d, got)
 		}
 	}
@@ -156,12 +157,16 @@ func TestContextHasEveryMember(t *testing.T) {
 	e, _ := open(t, Config{Root: files(t, `permit (principal, action, resource) when { context == {
   operation: "op", branch: "main", has_branch: true, branch_is_protected: true,
   target: "", has_target: false, target_is_protected: false } };`, `protected: [main, ""]`)})
-	check(t, e, decision{"agent", "read", root, attrs{"branch": "main"}, true}, decision{"agent", "read", root, nil, false})
+	check(t, e,
+		decision{"agent", "read", root, attrs{"branch": "main"}, true},
+		decision{"agent", "read", root, nil, false})
 }
 
 func TestACommentEndsWithItsLine(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
-		e, _ := open(t, Config{Root: files(t, `permit (principal, action, resource); // all but`+end+`forbid (principal, action == L::Action::"write", resource);`, "")})
+		policy := `permit (principal, action, resource); // all but` + end +
+			`forbid (principal, action == L::Action::"write", resource);`
+		e, _ := open(t, Config{Root: files(t, policy, "")})
 		check(t, e, decision{"agent", "read", root, nil, true}, decision{"agent", "write", root, nil, false})
 	}
 }
@@ -169,11 +174,13 @@ func TestACommentEndsWithItsLine(t *testing.T) {
 func TestEvaluationErrorDenies(t *testing.T) {
 	e, log := open(t, Config{Root: files(t, `permit (principal, action, resource);
 forbid (principal, action == L::Action::"write", resource) when { context.brnach == "main" };`, "")})
-	if want := `p.cedar:2:82: the context has no \"brnach\"; the nearest is \"branch\"`; !strings.Contains(log.String(), want) {
+	const want = `p.cedar:2:82: the context has no \"brnach\"; the nearest is \"branch\"`
+	if !strings.Contains(log.String(), want) {
 		t.Errorf("log = %s, want %s", log, want)
 	}
 	check(t, e, decision{"agent", "read", root, nil, true}, decision{"agent", "write", root, nil, false})
-	if !strings.Contains(log.String(), `WARN msg="policy decision"`) || !strings.Contains(log.String(), "p.cedar:2:1: ") {
+	_, line, _ := strings.Cut(log.String(), `WARN msg="policy decision"`)
+	if !strings.Contains(line, "p.cedar:2:1: ") {
 		t.Errorf("log = %s, want the failing policy's position", log)
 	}
 }
@@ -181,10 +188,25 @@ forbid (principal, action == L::Action::"write", resource) when { context.brnach
 func TestProblemsAreReportedWithPositions(t *testing.T) {
 	const all = "permit (principal, action, resource);\n"
 	for _, tt := range []struct{ policy, data, want string }{
-		{all + `permit (principal, action == L::Action::"raed", resource);`, "", `p.cedar:2:48: unknown action "raed"; the nearest is "read"`},
-		{"// é\n" + all + "permit (principal,\n  action in [L::Action::\"read\",\n    L::Action::\"x\"], resource);", "", `p.cedar:5:23: unknown action "x"`},
-		{all + "forbid (principal, action, resource)\nunless { [L::Action::\"x\"].contains(action) };", "", `p.cedar:3:29: unknown action "x"`},
-		{`forbid (principal, action == Action::"write", resource);`, "", `p.cedar:1:38: unknown action Action::"write"`},
+		{
+			policy: all + `permit (principal, action == L::Action::"raed", resource);`,
+			want:   `p.cedar:2:48: unknown action "raed"; the nearest is "read"`,
+		},
+		{
+			policy: "// é\n" + all + `permit (principal,
+  action in [L::Action::"read",
+    L::Action::"x"], resource);`,
+			want: `p.cedar:5:23: unknown action "x"`,
+		},
+		{
+			policy: all + `forbid (principal, action, resource)
+unless { [L::Action::"x"].contains(action) };`,
+			want: `p.cedar:3:29: unknown action "x"`,
+		},
+		{
+			policy: `forbid (principal, action == Action::"write", resource);`,
+			want:   `p.cedar:1:38: unknown action Action::"write"`,
+		},
 		{all + "permit (principal action, resource);", "", "p.cedar:2:"},
 		{all + `permit (principal == L::Actor::"a, action, resource);`, "", "p.cedar:2:"},
 		{all, "groups: {}\nprotectd: [main]", "d.yaml:2:1: field protectd not found"},
@@ -206,7 +228,8 @@ func TestProblemsAreReportedWithPositions(t *testing.T) {
 }
 
 func TestNamesThatMatchNothingDrawWarnings(t *testing.T) {
-	_, log := open(t, Config{Root: files(t, `permit (principal in L::Group::"agnets", action, resource is L::Grpah);`, "groups: {agents: []}")})
+	const policy = `permit (principal in L::Group::"agnets", action, resource is L::Grpah);`
+	_, log := open(t, Config{Root: files(t, policy, "groups: {agents: []}")})
 	for _, want := range []string{`the nearest is \"agents\"`, "unknown entity type Lockstep::Grpah"} {
 		if !strings.Contains(log.String(), want) {
 			t.Errorf("log = %s, want %s", log, want)
@@ -216,11 +239,13 @@ func TestNamesThatMatchNothingDrawWarnings(t *testing.T) {
 
 func TestHiddenResources(t *testing.T) {
 	e, log := open(t, Config{
-		Root: files(t, `permit (principal == L::Actor::"lister", action == L::Action::"list", resource == L::Server::"root");`, ""),
+		Root: files(t, `
+permit (principal == L::Actor::"lister", action == L::Action::"list", resource == L::Server::"root");`, ""),
 		Resources: graphs(map[string]Files{"open": {}, "broken": files(t, "permit", ""), "huts": files(t, `
 permit (principal == L::Actor::"reader", action == L::Action::"read", resource);
 permit (principal == L::Actor::"drafter", action, resource) when { context.has_branch && !context.branch_is_protected };
-permit (principal == L::Actor::"releaser", action, resource) when { context.branch == "v1" && context.target == "main" };
+permit (principal == L::Actor::"releaser", action, resource)
+  when { context.branch == "v1" && context.target == "main" };
 permit (principal == L::Actor::"merger", action, resource) when { context.target_is_protected && !context.has_branch };
 permit (principal == L::Actor::"narrow", action, resource) when { ["getSchema"].contains(context.operation) };
 permit (principal == L::Actor::"particular", action, resource) when { context.branch == "plan" };
@@ -232,9 +257,11 @@ forbid (principal == L::Actor::"banned", action, resource);`, "protected: [main,
 	})
 	log.Reset()
 	for actor, want := range map[string]string{
-		"lister": "huts open broken", "reader": "huts open", "drafter": "huts open", "releaser": "huts open", "merger": "huts open",
-		"particular": "huts open", "patterned": "huts open",
-		"narrow": "huts open", "misplaced": "open", "never": "open", "banned": "open", "stranger": "open", "": "",
+		"lister": "huts open broken",
+		"reader": "huts open", "drafter": "huts open", "releaser": "huts open", "merger": "huts open",
+		"narrow": "huts open", "particular": "huts open", "patterned": "huts open",
+		"misplaced": "open", "never": "open", "banned": "open", "stranger": "open",
+		"": "",
 	} {
 		var seen []string
 		for _, id := range []string{"huts", "open", "broken", "unknown"} {
@@ -256,14 +283,16 @@ forbid (principal == L::Actor::"banned", action, resource);`, "protected: [main,
 
 func TestDecisionLine(t *testing.T) {
 	e, log := open(t, Config{})
-	e.Decide(t.Context(), call.Caller{Actor: "principal:7", ClientID: "desk\nresult=allow"}, Question{"change", huts, "mutate", attrs{"branch": "main"}})
+	forger := call.Caller{Actor: "principal:7", ClientID: "desk\nresult=allow"}
+	e.Decide(t.Context(), forger, Question{"change", huts, "mutate", attrs{"branch": "main"}})
 	e.Decide(t.Context(), call.Caller{Actor: "reader"}, Question{Action: "read", Resource: root, Operation: "getNote"})
 	var got []string
 	for line := range strings.Lines(log.String()) {
 		_, rest, _ := strings.Cut(line, " ")
 		got = append(got, rest)
 	}
-	const want = `level=INFO msg="policy decision" actor=principal:7 client_id="desk\nresult=allow" action=change resource=Graph/huts context.operation=mutate context.branch=main result=deny
+	const want = `level=INFO msg="policy decision" actor=principal:7 client_id="desk\nresult=allow" ` +
+		`action=change resource=Graph/huts context.operation=mutate context.branch=main result=deny
 level=INFO msg="policy decision" actor=reader action=read resource=Api/root context.operation=getNote result=allow
 `
 	if strings.Join(got, "") != want {
@@ -276,9 +305,11 @@ func BenchmarkDecide(b *testing.B) {
 		var policy strings.Builder
 		for i := range n / 2 {
 			fmt.Fprintf(&policy, `permit (principal in L::Group::"g%d", action == L::Action::"read", resource);
-permit (principal in L::Group::"g%[1]d", action == L::Action::"change", resource) when { context.has_branch && !context.branch_is_protected };`, i)
+permit (principal in L::Group::"g%[1]d", action == L::Action::"change", resource)
+  when { context.has_branch && !context.branch_is_protected };`, i)
 		}
-		e, _ := open(b, Config{Root: files(b, policy.String(), "{groups: {g0: [agent]}, protected: [main]}"), Logger: slog.New(slog.DiscardHandler)})
+		f := files(b, policy.String(), "{groups: {g0: [agent]}, protected: [main]}")
+		e, _ := open(b, Config{Root: f, Logger: slog.New(slog.DiscardHandler)})
 		for _, action := range []string{"read", "change"} {
 			b.Run(fmt.Sprintf("policies=%d/%s", n, action), func(b *testing.B) {
 				q := Question{action, huts, "op", attrs{"branch": "plan"}}

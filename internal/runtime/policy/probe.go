@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -17,13 +18,15 @@ import (
 type probe struct {
 	action   string
 	resource Resource
-	// anyID means that resource.ID stands for every id that no policy names.
-	anyID bool
 	// operation is empty when it may be any.
 	operation string
 	// attributes names those that may have a value.
 	attributes []string
 }
+
+// unnamed stands for every id, or attribute's value, that no policy or data names.
+// It is not UTF-8, so none can.
+const unnamed = "\xff"
 
 // Visible reports whether a resource exists and is not hidden from the caller.
 // It is hidden if its type has a listing action, and the caller holds neither
@@ -106,24 +109,12 @@ func (e *Engine) probesFor(api, kind string) (probes []probe) {
 		}
 		return probes
 	}
-	var named map[string]bool
-	if e.root != nil {
-		named = e.root.named[types.EntityType(namespace+kind)]
+	for uid := range cmp.Or(e.root, &ruleSet{}).named {
+		if string(uid.Type) == namespace+kind {
+			probes = append(probes, probe{resource: Resource{kind, string(uid.ID)}})
+		}
 	}
-	probes = []probe{{resource: Resource{kind, unlike(named)}, anyID: true}}
-	for id := range named {
-		probes = append(probes, probe{resource: Resource{kind, id}})
-	}
-	return probes
-}
-
-// unlike returns a name that is not in the set.
-func unlike(names map[string]bool) string {
-	name := "other"
-	for names[name] {
-		name += "_"
-	}
-	return name
+	return append(probes, probe{resource: Resource{kind, unnamed}})
 }
 
 func (e *Engine) mayAllow(caller *call.Caller, p probe) bool {
@@ -137,7 +128,7 @@ func (e *Engine) mayAllow(caller *call.Caller, p probe) bool {
 	}
 	// Most callers are settled by an ordinary request with no attribute.
 	verdict, _ = r.decide(p.operation, nil)
-	unknownID := p.anyID && r.rules.readResourceID()
+	unknownID := p.resource.ID == unnamed && r.rules.readResourceID()
 	if verdict != Deny || !r.rules.readContext() && !unknownID {
 		return verdict != Deny
 	}
@@ -173,7 +164,7 @@ func (s *ruleSet) vary(names []string, attributes map[string]string, try func() 
 	if !slices.ContainsFunc(s.fields, func(f field) bool { return f.attribute == name }) {
 		return false
 	}
-	attributes[name] = unlike(s.protected)
+	attributes[name] = unnamed
 	if s.vary(rest, attributes, try) {
 		return true
 	}

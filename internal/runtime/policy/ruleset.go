@@ -23,8 +23,8 @@ type ruleSet struct {
 	protected map[string]bool
 	// fields lists the members of the context that some policy can read.
 	fields []field
-	// named holds the ids of the entities that policies name.
-	named map[types.EntityType]map[string]bool
+	// named holds the entities that policies name.
+	named map[types.EntityUID]bool
 }
 
 // A rule is one Cedar policy.

@@ -1,23 +1,20 @@
 package policy
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/cedar-policy/cedar-go/types"
 
-	"github.com/lockstep/lockstep/internal/base/logging"
-	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
 const (
-	namespace                   = "Lockstep::"
-	actorType  types.EntityType = namespace + "Actor"
-	groupType  types.EntityType = namespace + "Group"
-	actionType types.EntityType = namespace + "Action"
+	namespace  = "Lockstep::"
+	actorType  = namespace + "Actor"
+	groupType  = namespace + "Group"
+	actionType = namespace + "Action"
 
 	operationKey = "operation"
 	idKey        = "id"
@@ -37,16 +34,9 @@ type vocabulary struct {
 	// fields lists the members of Cedar's context.
 	fields []field
 	// kinds has every entity type, and variables whatever has a known kind, as it is spelt.
-	kinds     map[types.EntityType]kind
-	variables map[string]kind
-	// credentialClaims and credentialGroups say what a credential can give a caller.
-	credentialClaims, credentialGroups bool
-	// isActor is [Config.IsActor].
-	isActor func(name string) bool
+	kinds, variables map[string]kind
 	// incomplete is true when an API's declarations are missing.
 	incomplete bool
-	// open is [Config.Undeclared].
-	open bool
 }
 
 type resourceType struct {
@@ -71,16 +61,15 @@ const (
 )
 
 // newVocabulary merges what the APIs declare.
-func newVocabulary(cfg *Config) *vocabulary {
+func newVocabulary(apis map[string]*surface.Surface) *vocabulary {
 	v := &vocabulary{
-		apis: slices.Sorted(maps.Keys(cfg.APIs)),
+		apis: slices.Sorted(maps.Keys(apis)),
 		// With read first, most callers are found to see a resource at the first try.
-		actions:          []string{surface.ActionRead, surface.ActionWrite},
-		credentialClaims: cfg.Claims, credentialGroups: cfg.Groups, open: cfg.Undeclared,
-		isActor: cfg.IsActor, revealing: map[string]bool{},
-		types:  map[string]*resourceType{},
-		fields: []field{{key: operationKey, kind: fieldOperation}},
-		kinds:  map[types.EntityType]kind{actorType: anActor, groupType: aGroup, actionType: anAction},
+		actions:   []string{surface.ActionRead, surface.ActionWrite},
+		revealing: map[string]bool{},
+		types:     map[string]*resourceType{},
+		fields:    []field{{key: operationKey, kind: fieldOperation}},
+		kinds:     map[string]kind{actorType: anActor, groupType: aGroup, actionType: anAction},
 		variables: map[string]kind{
 			"principal": anActor, "principal.id": aString, "action": anAction,
 			"resource": aResource, "resource.id": aString, "context.operation": aString,
@@ -90,7 +79,7 @@ func newVocabulary(cfg *Config) *vocabulary {
 	v.addType(surface.ResourceType{Name: surface.ResourceServer})
 	var listings, needed []string
 	for _, name := range v.apis {
-		api := cfg.APIs[name]
+		api := apis[name]
 		if api == nil {
 			v.incomplete = true
 			continue
@@ -103,6 +92,9 @@ func newVocabulary(cfg *Config) *vocabulary {
 			v.addType(t)
 			listings = append(listings, t.ListedBy)
 		}
+		for _, lost := range api.Reserved {
+			v.operations = append(v.operations, lost.ID)
+		}
 		for _, op := range api.Operations {
 			v.operations = append(v.operations, op.ID)
 			needed = append(needed, op.Rule.Action)
@@ -114,16 +106,12 @@ func newVocabulary(cfg *Config) *vocabulary {
 	for _, action := range append(needed, surface.ActionWrite) {
 		delete(v.revealing, action)
 	}
+	v.operations = slices.DeleteFunc(v.operations, func(id string) bool { return id == "" })
 	v.addActions(ActionApprove)
 	v.resourceActions = slices.DeleteFunc(slices.Clone(v.actions), func(action string) bool {
 		return action != surface.ActionRead && slices.Contains(listings, action)
 	})
 	return v
-}
-
-// nobody reports whether no caller can be that actor. The local one is for the same policy on stdio.
-func (v *vocabulary) nobody(actor string) bool {
-	return v.isActor != nil && actor != call.LocalActor && !v.isActor(actor)
 }
 
 func (v *vocabulary) addActions(actions ...string) {
@@ -149,10 +137,9 @@ func (v *vocabulary) addAttribute(x string) {
 }
 
 func (v *vocabulary) addType(t surface.ResourceType) {
-	entity := types.EntityType(namespace + t.Name)
-	v.kinds[entity] = aResource
+	v.kinds[namespace+t.Name] = aResource
 	if v.types[t.Name] == nil || t.ListedBy != "" {
-		v.types[t.Name] = &resourceType{entity: entity, listedBy: t.ListedBy}
+		v.types[t.Name] = &resourceType{entity: types.EntityType(namespace + t.Name), listedBy: t.ListedBy}
 	}
 }
 
@@ -161,12 +148,15 @@ func (v *vocabulary) adopt(m *mentions) {
 	entityTypes := slices.Clone(m.types)
 	for _, uid := range m.entities {
 		entityTypes = append(entityTypes, uid.Type)
-		if uid.Type == actionType {
+		switch uid.Type {
+		case actionType:
 			v.addActions(string(uid.ID))
+		case namespace + surface.ResourceAPI:
+			v.apis = append(v.apis, string(uid.ID))
 		}
 	}
 	for _, t := range entityTypes {
-		if name, ok := strings.CutPrefix(string(t), namespace); ok && v.kinds[t] == "" {
+		if name, ok := strings.CutPrefix(string(t), namespace); ok && v.kinds[string(t)] == "" {
 			v.addType(surface.ResourceType{Name: name})
 		}
 	}
@@ -175,21 +165,4 @@ func (v *vocabulary) adopt(m *mentions) {
 			v.addAttribute(strings.TrimSuffix(strings.TrimPrefix(string(key), "has_"), "_is_protected"))
 		}
 	}
-}
-
-// check refuses a handler's question in words that no policy can have used: a
-// misspelt attribute would slip past the forbid that was written for it.
-func (v *vocabulary) check(q *Question) error {
-	if v.open {
-		return nil
-	}
-	if !slices.Contains(v.actions, q.Action) {
-		return fmt.Errorf("action %q is not declared", logging.Clip(q.Action))
-	}
-	for name := range q.Context {
-		if !slices.Contains(v.attributes, name) {
-			return fmt.Errorf("attribute %q is not declared", logging.Clip(name))
-		}
-	}
-	return nil
 }
