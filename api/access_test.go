@@ -26,14 +26,16 @@ func readShelf(id string) errand {
 }
 
 func readBook(id string) errand {
-	return errand{"GET /shelves/east/books/" + id, "get_book", `{"shelf":"east","book":"` + id + `"}`, "shelves/east/books/" + id}
+	arguments := `{"shelf":"east","book":"` + id + `"}`
+	return errand{"GET /shelves/east/books/" + id, "get_book", arguments, "shelves/east/books/" + id}
 }
 
 func restock(shelf, section string) errand {
 	if section == "" {
 		return errand{"POST /shelves/" + shelf, "restock", `{"shelf":"` + shelf + `"}`, ""}
 	}
-	return errand{"POST /shelves/" + shelf + "?section=" + section, "restock", `{"shelf":"` + shelf + `","section":"` + section + `"}`, ""}
+	arguments := `{"shelf":"` + shelf + `","section":"` + section + `"}`
+	return errand{"POST /shelves/" + shelf + "?section=" + section, "restock", arguments, ""}
 }
 
 // governed gives the API and the shelf "east" one policy. The shelf "locked"
@@ -45,14 +47,16 @@ func governed(t *testing.T, opts api.Options, policy string) api.Options {
 			Data:   saveSetting(t, "data.yaml", `{groups: {agents: [agent, "principal:agent"]}, protected: [rare]}`),
 		}
 	}
-	opts.Resources = map[string]map[string]api.PolicyFiles{"Shelf": {"east": opts.Policy, "locked": {Policy: saveSetting(t, "locked.cedar", "")}}}
+	locked := api.PolicyFiles{Policy: saveSetting(t, "locked.cedar", "")}
+	opts.Resources = map[string]map[string]api.PolicyFiles{"Shelf": {"east": opts.Policy, "locked": locked}}
 	return opts
 }
 
 const (
 	permitAll    = `permit (principal, action, resource);`
 	permitNarrow = `permit (principal in Lockstep::Group::"agents", action == Lockstep::Action::"read", resource);
-permit (principal in Lockstep::Group::"agents", action == Lockstep::Action::"change", resource) when { !context.section_is_protected };
+permit (principal in Lockstep::Group::"agents", action == Lockstep::Action::"change", resource)
+  when { !context.section_is_protected };
 forbid (principal, action, resource) when { context.operation == "getNotice" };`
 )
 
@@ -93,23 +97,26 @@ func TestMCPCanDoExactlyWhatHTTPCan(t *testing.T) {
 		name  string
 		opts  api.Options
 		token string
-		actor string
 		// except is refused whatever the policy; always is the status of everything.
 		except errand
 		always int
 	}{
-		{name: "static", opts: static, token: "agent-secret", actor: "agent", except: readCard},
-		{name: "signed", opts: signed.opts, token: signed.token(nil), actor: "principal:agent"},
-		{name: "admission file", opts: admitting.opts, token: admitting.token(fields{"scope": "fines"}), actor: "principal:agent"},
-		{name: "no scope claim", opts: admitting.opts, token: admitting.token(nil), actor: "principal:agent", except: readFines},
-		{name: "issuer's keys", opts: publishing.opts, token: publishing.token(fields{"scope": "openid fines"}), actor: "principal:agent"},
-		{name: "short of a scope", opts: publishing.opts, token: publishing.token(fields{"scope": "openid"}), actor: "principal:agent", except: readFines},
+		{name: "static", opts: static, token: "agent-secret", except: readCard},
+		{name: "signed", opts: signed.opts, token: signed.token(nil)},
+		{name: "admission file", opts: admitting.opts, token: admitting.scoped("fines")},
+		{name: "no scope claim", opts: admitting.opts, token: admitting.token(nil), except: readFines},
+		{name: "issuer's keys", opts: publishing.opts, token: publishing.scoped("openid fines")},
+		{name: "short of a scope", opts: publishing.opts, token: publishing.scoped("openid"), except: readFines},
 		{name: "absent", opts: static, always: 401},
 		{name: "wrong", opts: static, token: "other-secret", always: 401},
 		{name: "expired", opts: signed.opts, token: signed.token(fields{"iat": 1000, "exp": 2000}), always: 401},
 		{name: "not admitted", opts: admitting.opts, token: admitting.token(fields{"sub": "user_2"}), always: 403},
 		{name: "admissions lapsed", opts: lapsed.opts, token: lapsed.token(nil), always: 503},
 	} {
+		actor := `"actor":"principal:agent"`
+		if credential.name == "static" {
+			actor = `"actor":"agent"`
+		}
 		for p, policy := range policies {
 			t.Run(credential.name+"/"+policy.name, func(t *testing.T) {
 				l := openLibrary(t, governed(t, credential.opts, policy.text))
@@ -121,8 +128,8 @@ func TestMCPCanDoExactlyWhatHTTPCan(t *testing.T) {
 						want = http.StatusForbidden
 					}
 					got := l.everyWay(row.errand, credential.token)
-					if got.status != want || want == http.StatusOK && !strings.Contains(got.body, `"actor":"`+credential.actor+`"`) {
-						t.Errorf("%s = %+v, want %d for %s", row.errand.route, got, want, credential.actor)
+					if got.status != want || want == http.StatusOK && !strings.Contains(got.body, actor) {
+						t.Errorf("%s = %+v, want %d with %s", row.errand.route, got, want, actor)
 					}
 				}
 			})
@@ -136,12 +143,15 @@ func TestHiddenAndMaskedLookUnknown(t *testing.T) {
 	opts.Resources = map[string]map[string]api.PolicyFiles{"Shelf": {}}
 	empty := openLibrary(t, opts)
 	// The lookup comes before validation, so bad input gives nothing away either.
-	for _, e := range []errand{readShelf("locked"), restock("locked", "novels"), restock("locked", strings.Repeat("x", 21))} {
-		if hidden, unknown := narrow.everyWay(e, "agent-secret"), empty.everyWay(e, "agent-secret"); hidden != unknown || hidden.status != 404 {
+	tooLong := strings.Repeat("x", 21)
+	for _, e := range []errand{readShelf("locked"), restock("locked", "novels"), restock("locked", tooLong)} {
+		hidden, unknown := narrow.everyWay(e, "agent-secret"), empty.everyWay(e, "agent-secret")
+		if hidden != unknown || hidden.status != 404 {
 			t.Errorf("%s: hidden %+v, unknown %+v", e.route, hidden, unknown)
 		}
 	}
-	if masked, unknown := narrow.everyWay(readBook("lost"), "agent-secret"), all.everyWay(readBook("lost"), "agent-secret"); masked != unknown || masked.status != 404 {
+	masked, unknown := narrow.everyWay(readBook("lost"), "agent-secret"), all.everyWay(readBook("lost"), "agent-secret")
+	if masked != unknown || masked.status != 404 {
 		t.Errorf("masked %+v, unknown %+v", masked, unknown)
 	}
 }
@@ -150,6 +160,7 @@ func TestOrderOfChecks(t *testing.T) {
 	l := openLibrary(t, governed(t, api.Options{Tokens: agentToken}, ""))
 	const contract, wrongActor = "Lockstep-Http-Api: 1", "Lockstep-If-Actor: admin"
 	tooLong := strings.Repeat("x", 21)
+	unknown := restock("unknown", tooLong)
 	// Each request mends the first fault of the one before.
 	for _, step := range []struct {
 		errand  errand
@@ -157,11 +168,11 @@ func TestOrderOfChecks(t *testing.T) {
 		headers []string
 		want    string
 	}{
-		{restock("unknown", tooLong), "", []string{wrongActor}, "unauthorized"},
-		{restock("unknown", tooLong), "agent-secret", []string{wrongActor}, "api_contract_mismatch"},
-		{restock("unknown", tooLong), "agent-secret", []string{contract, contract, wrongActor}, "api_contract_mismatch"},
-		{restock("unknown", tooLong), "agent-secret", []string{contract, wrongActor}, "actor_mismatch"},
-		{restock("unknown", tooLong), "agent-secret", []string{contract}, "not_found"},
+		{unknown, "", []string{wrongActor}, "unauthorized"},
+		{unknown, "agent-secret", []string{wrongActor}, "api_contract_mismatch"},
+		{unknown, "agent-secret", []string{contract, contract, wrongActor}, "api_contract_mismatch"},
+		{unknown, "agent-secret", []string{contract, wrongActor}, "actor_mismatch"},
+		{unknown, "agent-secret", []string{contract}, "not_found"},
 		{restock("east", tooLong), "agent-secret", []string{contract}, "bad_request"},
 		{restock("east", "novels"), "agent-secret", []string{contract}, "forbidden"},
 	} {
@@ -177,7 +188,13 @@ func TestActorAssertion(t *testing.T) {
 	for _, tt := range []struct {
 		actors []string
 		want   int
-	}{{[]string{"agent"}, 200}, {[]string{"admin"}, 412}, {[]string{"Agent"}, 412}, {[]string{""}, 400}, {[]string{"agent", "agent"}, 400}} {
+	}{
+		{[]string{"agent"}, 200},
+		{[]string{"admin"}, 412},
+		{[]string{"Agent"}, 412},
+		{[]string{""}, 400},
+		{[]string{"agent", "agent"}, 400},
+	} {
 		var headers []string
 		for _, actor := range tt.actors {
 			headers = append(headers, "Lockstep-If-Actor: "+actor)
@@ -195,7 +212,8 @@ func TestActorAssertion(t *testing.T) {
 func TestWhatNeedsNoToken(t *testing.T) {
 	l := openLibrary(t, api.Options{Tokens: agentToken})
 	for route, want := range map[string]int{
-		"GET /healthz": 200, "HEAD /healthz": 200, "GET /openapi.json": 200, "GET /address": 200, "GET /notice": 401, "GET /nowhere": 401,
+		"GET /healthz": 200, "HEAD /healthz": 200, "GET /openapi.json": 200, "GET /address": 200,
+		"GET /notice": 401, "GET /nowhere": 401,
 	} {
 		if w := l.send(routeRequest(route), ""); w.Code != want || w.Header().Get("Lockstep-Http-Api") != "1" {
 			t.Errorf("%s = %d with %v, want %d and the contract", route, w.Code, w.Header(), want)
@@ -205,14 +223,15 @@ func TestWhatNeedsNoToken(t *testing.T) {
 
 func TestMCPIgnoresTheContractHeader(t *testing.T) {
 	l := openLibrary(t, api.Options{Tokens: agentToken})
-	if w := l.send(mcpRequest("tools/list", "{}"), "agent-secret", "Lockstep-Http-Api: 0"); w.Code != 200 || w.Header()["Lockstep-Http-Api"] != nil {
+	w := l.listTools("agent-secret", "Lockstep-Http-Api: 0")
+	if w.Code != 200 || w.Header()["Lockstep-Http-Api"] != nil {
 		t.Errorf("status %d with %v", w.Code, w.Header())
 	}
 }
 
 func TestListingIsNoPermission(t *testing.T) {
 	l := openLibrary(t, api.Options{Tokens: agentToken})
-	if list := l.send(mcpRequest("tools/list", "{}"), "agent-secret").Body.String(); !strings.Contains(list, `"set_hours"`) {
+	if list := l.listTools("agent-secret").Body.String(); !strings.Contains(list, `"set_hours"`) {
 		t.Errorf("the tool that writes is not in %s", list)
 	}
 	if got := l.byTool(writeHours, "agent-secret"); got.status != 403 {

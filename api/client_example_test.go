@@ -33,7 +33,10 @@ func ExampleConnectInProcess() {
 
 // The document omits an entity's type from MCP's search results. Its route keeps it.
 func ExampleClient() {
-	srv, err := api.NewServer(gen.NewService(service.New()), api.Options{Tokens: map[string]string{"reader": "secret"}, LogLevel: "warn"})
+	srv, err := api.NewServer(gen.NewService(service.New()), api.Options{
+		Tokens:   map[string]string{"reader": "secret"},
+		LogLevel: "warn",
+	})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,7 +1,9 @@
 package api_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -21,7 +23,8 @@ func (shop) GetItem(ctx context.Context, req items.GetItemRequestObject) (items.
 	if req.Id != 7 {
 		return nil, api.Errorf(api.NotFound, "there is no item %d", req.Id)
 	}
-	return items.GetItem200JSONResponse{Id: 7, Name: "spade for " + api.CallerOf(ctx).Actor, Status: items.ItemStatusActive}, nil
+	name := "spade for " + api.CallerOf(ctx).Actor
+	return items.GetItem200JSONResponse{Id: 7, Name: name, Status: items.ItemStatusActive}, nil
 }
 
 func (shop) ListItems(context.Context, items.ListItemsRequestObject) (items.ListItemsResponseObject, error) {
@@ -56,20 +59,65 @@ func ExampleNewServer() {
 		r.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 		r.SetBasicAuth("reader", "secret")
 		mux.ServeHTTP(w, r)
-		fmt.Println(w.Code, w.Body)
+		fmt.Println(w.Code, indented(w.Body.Bytes()))
 	}
 	send("GET", "/v1/items/7", "")
-	send("POST", "/v1/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_items","arguments":{"limit":5}}}`)
+	send("POST", "/v1/mcp",
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_items","arguments":{"limit":5}}}`)
 	send("POST", "/v1/items", `{"name":"rake","price":9,"status":"draft"}`)
 	// Output:
-	// 200 {"id":7,"name":"spade for reader","description":"","price":0,"status":"active","tags":[]}
-	// 200 {"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"{\"items\":[]}"}],"structuredContent":{"items":[]}}}
-	// 403 {"error":"policy does not allow \"reader\" the action write","code":"forbidden","disposition":{"action":"fix","effects":"none"}}
+	// 200 {
+	//   "id": 7,
+	//   "name": "spade for reader",
+	//   "description": "",
+	//   "price": 0,
+	//   "status": "active",
+	//   "tags": []
+	// }
+	// 200 {
+	//   "jsonrpc": "2.0",
+	//   "id": 1,
+	//   "result": {
+	//     "content": [
+	//       {
+	//         "type": "text",
+	//         "text": "{\"items\":[]}"
+	//       }
+	//     ],
+	//     "structuredContent": {
+	//       "items": []
+	//     }
+	//   }
+	// }
+	// 403 {
+	//   "error": "policy does not allow \"reader\" the action write",
+	//   "code": "forbidden",
+	//   "disposition": {
+	//     "action": "fix",
+	//     "effects": "none"
+	//   }
+	// }
 }
 
 func ExampleErrorf() {
 	refusal := api.Errorf(api.PreconditionFailed, "the note has changed").With("revision", 8)
-	fmt.Println(refusal.Status, string(refusal.Body()))
+	fmt.Println(refusal.Status, indented(refusal.Body()))
 	// Output:
-	// 412 {"error":"the note has changed","code":"precondition_failed","disposition":{"action":"refresh","effects":"none"},"revision":8}
+	// 412 {
+	//   "error": "the note has changed",
+	//   "code": "precondition_failed",
+	//   "disposition": {
+	//     "action": "refresh",
+	//     "effects": "none"
+	//   },
+	//   "revision": 8
+	// }
+}
+
+func indented(body []byte) string {
+	var text bytes.Buffer
+	if err := json.Indent(&text, body, "", "  "); err != nil {
+		log.Fatal(err)
+	}
+	return text.String()
 }

@@ -21,9 +21,9 @@ func TestAMissingScopeLeadsToSignIn(t *testing.T) {
 		t.Errorf("metadata = %s", metadata.body)
 	}
 	want := regexp.MustCompile(`^Bearer error="insufficient_scope", scope="fines", resource_metadata="http[^"]+/mcp"$`)
-	for _, token := range []string{issuer.token(fields{"scope": "other"}), issuer.token(nil)} {
-		for _, got := range []answer{l.byRoute(readFines, token), l.byTool(readFines, token), l.byResource(readFines, token)} {
-			if got.status != http.StatusForbidden || !want.MatchString(got.challenge) {
+	for _, token := range []string{issuer.scoped("other"), issuer.token(nil)} {
+		for _, by := range []func(errand, string, ...string) answer{l.byRoute, l.byTool, l.byResource} {
+			if got := by(readFines, token); got.status != http.StatusForbidden || !want.MatchString(got.challenge) {
 				t.Errorf("got %+v, want 403 with a challenge", got)
 			}
 		}
@@ -31,14 +31,15 @@ func TestAMissingScopeLeadsToSignIn(t *testing.T) {
 	if n := strings.Count(l.logged(), "operation=getFines reason=insufficient_scope scope=fines"); n != 6 {
 		t.Errorf("%d of 6 denials are logged:\n%s", n, l.logged())
 	}
-	if got := l.everyWay(readFines, issuer.token(fields{"scope": "fines"})); got.status != http.StatusOK {
+	if got := l.everyWay(readFines, issuer.scoped("fines")); got.status != http.StatusOK {
 		t.Errorf("with the scope: %+v", got)
 	}
 }
 
 func TestAuthenticatorBesideOIDC(t *testing.T) {
 	issuer, _ := publishingIssuer(t)
-	opts := governed(t, issuer.opts, `permit (principal, action, resource) when { principal.claims.tenant == "north" };`)
+	const northOnly = `permit (principal, action, resource) when { principal.claims.tenant == "north" };`
+	opts := governed(t, issuer.opts, northOnly)
 	opts.Authenticator = func(r *http.Request) (api.Caller, error) {
 		tenant := r.Header.Get("X-Key")
 		if tenant == "" {
@@ -48,7 +49,8 @@ func TestAuthenticatorBesideOIDC(t *testing.T) {
 	}
 	l := openLibrary(t, opts)
 	for tenant, want := range map[string]int{"north": http.StatusOK, "south": http.StatusForbidden} {
-		byKey, byToken := l.everyWay(readHours, "", "X-Key: "+tenant), l.everyWay(readHours, issuer.token(fields{"tenant": tenant}))
+		byKey := l.everyWay(readHours, "", "X-Key: "+tenant)
+		byToken := l.everyWay(readHours, issuer.token(fields{"tenant": tenant}))
 		if byKey.status != want || byToken.status != want {
 			t.Errorf("%s gets %+v by key and %+v by token, want %d", tenant, byKey, byToken, want)
 		}
@@ -80,7 +82,7 @@ permit (principal, action, resource) when { context.operation == "getHours" };`
 		}
 	}
 	l := openLibrary(t, governed(t, api.Options{Tokens: tokens, ToolList: "permitted"}, policy))
-	list := l.send(mcpRequest("tools/list", `{}`), "guest").Body.String()
+	list := l.listTools("guest").Body.String()
 	const want = `["name":"get_address" "name":"get_hours"]` // the first is public
 	if got := fmt.Sprint(regexp.MustCompile(`"name":"\w+"`).FindAllString(list, -1)); got != want {
 		t.Errorf("the guest is shown %s", got)
@@ -116,7 +118,8 @@ func TestAnActorThatNoTokenHasIsReported(t *testing.T) {
 	opts := signedIssuer(t).opts
 	opts.Tokens = agentToken
 	opts.Policy.Data = saveSetting(t, "data.yaml", `groups: {staff: [agent, "principal:u1", local, u2]}`)
-	opts.Policy.Policy = saveSetting(t, "policy.cedar", `forbid (principal == Lockstep::Actor::"agnet", action, resource);
+	opts.Policy.Policy = saveSetting(t, "policy.cedar", `
+forbid (principal == Lockstep::Actor::"agnet", action, resource);
 permit (principal == Lockstep::Actor::"principal:u3", action, resource);`)
 	log := openLibrary(t, opts).logged()
 	got := regexp.MustCompile(`no token has the actor \S+`).FindAllString(log, -1)
@@ -127,9 +130,9 @@ permit (principal == Lockstep::Actor::"principal:u3", action, resource);`)
 
 func TestAReloadLetsNobodyOutOfAForbiddenGroup(t *testing.T) {
 	issuer := signedIssuer(t)
-	const permit = `permit (principal, action, resource);`
+	const forbidBanned = `forbid (principal in Lockstep::Group::"banned", action, resource);`
 	opts := issuer.opts
-	opts.Policy.Policy = saveSetting(t, "policy.cedar", permit+`forbid (principal in Lockstep::Group::"banned", action, resource);`)
+	opts.Policy.Policy = saveSetting(t, "policy.cedar", permitAll+forbidBanned)
 	plain, err := os.ReadFile(opts.DataTokenTrust)
 	if err != nil {
 		t.Fatal(err)
@@ -139,10 +142,11 @@ func TestAReloadLetsNobodyOutOfAForbiddenGroup(t *testing.T) {
 
 	l.check(os.WriteFile(opts.DataTokenTrust, plain, 0o600))
 	l.server.Reload()
-	if got := l.everyWay(readHours, issuer.token(fields{"roles": []string{"banned"}})); got.status != http.StatusForbidden {
+	banned := issuer.token(fields{"roles": []string{"banned"}})
+	if got := l.everyWay(readHours, banned); got.status != http.StatusForbidden {
 		t.Errorf("a banned caller gets %+v", got)
 	}
-	l.check(os.WriteFile(opts.Policy.Policy, []byte(permit), 0o600))
+	l.check(os.WriteFile(opts.Policy.Policy, []byte(permitAll), 0o600))
 	l.server.Reload()
 	// The old trust file would refuse such a claim.
 	if got := l.everyWay(readHours, issuer.token(fields{"roles": 7})); got.status != http.StatusOK {

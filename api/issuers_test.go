@@ -32,7 +32,10 @@ const (
 var issuerKeys = sync.OnceValue(func() map[jose.SignatureAlgorithm]jose.JSONWebKey {
 	r, _ := rsa.GenerateKey(rand.Reader, 2048)
 	e, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	return map[jose.SignatureAlgorithm]jose.JSONWebKey{jose.RS256: {KeyID: "r", Key: r}, jose.ES256: {KeyID: "e", Key: e}}
+	return map[jose.SignatureAlgorithm]jose.JSONWebKey{
+		jose.RS256: {KeyID: "r", Key: r},
+		jose.ES256: {KeyID: "e", Key: e},
+	}
 })
 
 // A tokenIssuer is a source of identity credentials, and the options that trust it.
@@ -60,13 +63,17 @@ func (i tokenIssuer) token(changes fields) string {
 	return token
 }
 
+func (i tokenIssuer) scoped(scope string) string { return i.token(fields{"scope": scope}) }
+
 func publicKeys(algorithm jose.SignatureAlgorithm) []jose.JSONWebKey {
 	key := issuerKeys()[algorithm]
 	return []jose.JSONWebKey{key.Public()}
 }
 
 func signedIssuer(t *testing.T) tokenIssuer {
-	trust := saveSetting(t, "trust.json", fields{"version": 1, "issuer": "ops", "audience": "library", "keys": publicKeys(jose.ES256)})
+	trust := saveSetting(t, "trust.json", fields{
+		"version": 1, "issuer": "ops", "audience": "library", "keys": publicKeys(jose.ES256),
+	})
 	return tokenIssuer{t, api.Options{DataTokenTrust: trust}, jose.ES256, fields{"iss": "ops", "aud": "library"}}
 }
 
@@ -74,11 +81,15 @@ func signedIssuer(t *testing.T) tokenIssuer {
 func admittingIssuer(t *testing.T, resource string, captured time.Time) tokenIssuer {
 	const issuer = "https://login.example.com"
 	admission := saveSetting(t, "admission.json", fields{
-		"version": 1, "issuer": issuer, "resource": resource, "revision": 1, "captured_at": captured, "expires_at": captured.Add(5 * time.Minute),
+		"version": 1, "issuer": issuer, "resource": resource, "revision": 1,
+		"captured_at": captured, "expires_at": captured.Add(5 * time.Minute),
 		"keys": publicKeys(jose.RS256), "principals": []fields{{"subject": "user_1", "principal_id": "agent"}},
 	})
-	trust := saveSetting(t, "trust.json", fields{"version": 1, "issuer": issuer, "resource": resource, "organization": "org", "admission_file": admission})
-	return tokenIssuer{t, api.Options{OIDCTrust: trust}, jose.RS256, fields{"iss": issuer, "aud": resource, "org_id": "org", "sub": "user_1"}}
+	trust := saveSetting(t, "trust.json", fields{
+		"version": 1, "issuer": issuer, "resource": resource, "organization": "org", "admission_file": admission,
+	})
+	claims := fields{"iss": issuer, "aud": resource, "org_id": "org", "sub": "user_1"}
+	return tokenIssuer{t, api.Options{OIDCTrust: trust}, jose.RS256, claims}
 }
 
 // publishingIssuer serves its keys on loopback, and counts its connections.
@@ -87,8 +98,11 @@ func publishingIssuer(t *testing.T) (tokenIssuer, *atomic.Int64) {
 		self := "http://" + r.Host
 		_ = json.MarshalWrite(w, fields{"issuer": self, "jwks_uri": self + "/keys", "keys": publicKeys(jose.ES256)})
 	})
-	trust := saveSetting(t, "trust.json", fields{"version": 1, "issuer": url, "resource": libraryResource, "admit": []string{"agent"}})
-	return tokenIssuer{t, api.Options{OIDCTrust: trust}, jose.ES256, fields{"iss": url, "aud": libraryResource}}, connections
+	trust := saveSetting(t, "trust.json", fields{
+		"version": 1, "issuer": url, "resource": libraryResource, "admit": []string{"agent"},
+	})
+	claims := fields{"iss": url, "aud": libraryResource}
+	return tokenIssuer{t, api.Options{OIDCTrust: trust}, jose.ES256, claims}, connections
 }
 
 func countingServer(t *testing.T, handler http.HandlerFunc) (url string, connections *atomic.Int64) {

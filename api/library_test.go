@@ -115,6 +115,11 @@ type answer struct {
 	challenge, retry string
 }
 
+// says tells whether the answer has the status, and the text in its body.
+func (a answer) says(status int, text string) bool {
+	return a.status == status && strings.Contains(a.body, text)
+}
+
 // send serves one request. Headers are "Name: value" lines; an empty token is none.
 func (l *library) send(r *http.Request, token string, headers ...string) *httptest.ResponseRecorder {
 	r.Host = "localhost:8080"
@@ -133,15 +138,22 @@ func (l *library) send(r *http.Request, token string, headers ...string) *httpte
 	return w
 }
 
+func (l *library) listTools(token string, headers ...string) *httptest.ResponseRecorder {
+	return l.send(mcpRequest("tools/list", "{}"), token, headers...)
+}
+
 func routeRequest(route string) *http.Request {
 	method, target, _ := strings.Cut(route, " ")
 	return httptest.NewRequest(method, target, nil)
 }
 
 func mcpRequest(method, params string) *http.Request {
-	r := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)))
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
+	r := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(body))
 	r.Header = http.Header{
-		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2025-11-25"},
+		"Content-Type":         {"application/json"},
+		"Accept":               {"application/json, text/event-stream"},
+		"Mcp-Protocol-Version": {"2025-11-25"},
 	}
 	return r
 }
@@ -167,7 +179,8 @@ func (l *library) byTool(e errand, token string, headers ...string) answer {
 
 func (l *library) byResource(e errand, token string, headers ...string) answer {
 	l.t.Helper()
-	return l.fromMCP(l.send(mcpRequest("resources/read", fmt.Sprintf(`{"uri":"library://%s"}`, e.resource)), token, headers...))
+	params := fmt.Sprintf(`{"uri":"library://%s"}`, e.resource)
+	return l.fromMCP(l.send(mcpRequest("resources/read", params), token, headers...))
 }
 
 // fromMCP takes the route's answer out of a reply.

@@ -37,7 +37,7 @@ func TestCORSIsForAllowedOriginsOnly(t *testing.T) {
 		}
 		// A page must be able to read the challenge, to sign in.
 		for _, token := range []string{"agent-secret", "wrong"} {
-			header := l.send(mcpRequest("tools/list", "{}"), token, "Origin: "+origin).Header()
+			header := l.listTools(token, "Origin: "+origin).Header()
 			if header.Get("Access-Control-Allow-Origin") != want || header["Access-Control-Allow-Credentials"] != nil {
 				t.Errorf("%s, with the token %s, gets %v", origin, token, header)
 			}

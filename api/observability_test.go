@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +17,8 @@ func TestLogHoldsNoTokenArgumentOrResult(t *testing.T) {
 	oidc := admittingIssuer(t, libraryResource, time.Now())
 	oidc.opts.Tokens, oidc.opts.CheckResponses = agentToken, true
 	l := openLibrary(t, oidc.opts)
-	for _, token := range []string{"agent-secret", "wrong-secret", oidc.token(nil), oidc.token(fields{"aud": "other"})} {
+	tokens := []string{"agent-secret", "wrong-secret", oidc.token(nil), oidc.token(fields{"aud": "other"})}
+	for _, token := range tokens {
 		// A success, which the result repeats; a refusal; and a panic.
 		for _, day := range []string{"private-day", "private-day-that-is-too-long", "panic-day"} {
 			e := errand{route: "GET /hours?day=" + day, tool: "get_hours", arguments: `{"day":"` + day + `"}`}
@@ -24,7 +26,8 @@ func TestLogHoldsNoTokenArgumentOrResult(t *testing.T) {
 			l.byTool(e, token)
 		}
 		// These go to the SDK, whose own log would quote them.
-		l.send(mcpRequest("tools/call", `{"name":"get_hours","arguments":{"day":"private-day"}}`), token, "Content-Type: application/json")
+		const private = `{"name":"get_hours","arguments":{"day":"private-day"}}`
+		l.send(mcpRequest("tools/call", private), token, "Content-Type: application/json")
 		l.send(mcpRequest("tools/call", `{"name":"private-day"}`), token)
 		l.send(mcpRequest("tools/call", `{"private-day"`), token)
 		l.send(mcpRequest("resources/read", `{"uri":"library://private-day"}`), token)
@@ -44,12 +47,27 @@ func TestEachQuestionLogsOneDecision(t *testing.T) {
 	l.byTool(restock("east", ""), oidc.token(fields{"client_id": "desk\nresult=allow"}))
 	l.byRoute(readShelf("east"), oidc.token(fields{"azp": "web"}))
 	l.byResource(auditShelf, oidc.token(nil))
-	got := strings.Join(regexp.MustCompile(`"policy decision".*`).FindAllString(l.logged(), -1), "\n")
-	const want = `"policy decision" actor=principal:agent client_id="desk\nresult=allow" action=change resource=Shelf/east context.operation=restock context.section=rare result=deny
-"policy decision" actor=principal:agent client_id=web action=read resource=Shelf/east context.operation=getShelf result=allow
-"policy decision" actor=principal:agent action=audit resource=Shelf/east context.operation=auditShelf result=deny`
-	if got != want {
-		t.Errorf("decisions:\n%s\nwant:\n%s", got, want)
+	wantLinesAfter(t, `"policy decision" actor=principal:agent `, l.logged(),
+		`client_id="desk\nresult=allow" action=change resource=Shelf/east `+
+			`context.operation=restock context.section=rare result=deny`,
+		`client_id=web action=read resource=Shelf/east context.operation=getShelf result=allow`,
+		`action=audit resource=Shelf/east context.operation=auditShelf result=deny`)
+	if n := strings.Count(l.logged(), "policy decision"); n != 3 {
+		t.Errorf("%d decisions are logged, want 3", n)
+	}
+}
+
+// wantLinesAfter checks what follows the mark, in each line that has it.
+func wantLinesAfter(t *testing.T, mark, text string, want ...string) {
+	t.Helper()
+	var got []string
+	for line := range strings.SplitSeq(text, "\n") {
+		if _, rest, ok := strings.Cut(line, mark); ok {
+			got = append(got, rest)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("after %s:\n%s\nwant:\n%s", mark, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 
@@ -62,8 +80,11 @@ func TestNoOutboundConnectionBeforeTheFirstAnswer(t *testing.T) {
 	oidc.opts.Tokens, oidc.opts.OTLPEndpoint, oidc.opts.MetricsListen = agentToken, collector, "127.0.0.1:0"
 	l := openLibrary(t, oidc.opts)
 
+	// Nothing signals that no connection came, so each pause gives one time to come.
 	time.Sleep(100 * time.Millisecond)
-	for _, r := range []*http.Request{mcpRequest("tools/list", "{}"), routeRequest("GET /healthz"), routeRequest("GET " + metadataPath)} {
+	for _, r := range []*http.Request{
+		mcpRequest("tools/list", "{}"), routeRequest("GET /healthz"), routeRequest("GET " + metadataPath),
+	} {
 		if w := l.send(r, "agent-secret"); w.Code != 200 {
 			t.Errorf("%s = %d", r.URL, w.Code)
 		}
@@ -91,15 +112,13 @@ func TestMetricsByOperationAndTransport(t *testing.T) {
 	defer resp.Body.Close()
 	page, err := io.ReadAll(resp.Body)
 	l.check(err)
-	got := strings.Join(regexp.MustCompile(`lockstep_call_duration_seconds_count.*`).FindAllString(string(page), -1), "\n")
-	const want = `lockstep_call_duration_seconds_count{http_response_status_code="200",lockstep_operation="getHours",lockstep_transport="http"} 1
-lockstep_call_duration_seconds_count{http_response_status_code="200",lockstep_operation="getHours",lockstep_transport="mcp"} 2
-lockstep_call_duration_seconds_count{error_type="bad_request",http_response_status_code="400",lockstep_operation="getHours",lockstep_transport="mcp"} 1
-lockstep_call_duration_seconds_count{error_type="forbidden",http_response_status_code="403",lockstep_operation="setHours",lockstep_transport="http"} 1
-lockstep_call_duration_seconds_count{error_type="forbidden",http_response_status_code="403",lockstep_operation="setHours",lockstep_transport="mcp"} 1`
-	if got != want {
-		t.Errorf("counts:\n%s\nwant:\n%s", got, want)
-	}
+	const status = "http_response_status_code="
+	wantLinesAfter(t, "lockstep_call_duration_seconds_count", string(page),
+		`{`+status+`"200",lockstep_operation="getHours",lockstep_transport="http"} 1`,
+		`{`+status+`"200",lockstep_operation="getHours",lockstep_transport="mcp"} 2`,
+		`{error_type="bad_request",`+status+`"400",lockstep_operation="getHours",lockstep_transport="mcp"} 1`,
+		`{error_type="forbidden",`+status+`"403",lockstep_operation="setHours",lockstep_transport="http"} 1`,
+		`{error_type="forbidden",`+status+`"403",lockstep_operation="setHours",lockstep_transport="mcp"} 1`)
 	if w := l.send(routeRequest("GET /metrics"), "agent-secret"); w.Code != 404 {
 		t.Errorf("the API's own listener answers /metrics with %d", w.Code)
 	}

@@ -58,7 +58,8 @@ func TestOnlyThePolicyPermitsWrites(t *testing.T) {
 		t.Fatal(err)
 	}
 	l := openLibrary(t, opts)
-	if read, write := l.everyWay(readHours, "secret"), l.everyWay(writeHours, "secret"); !strings.Contains(read.body, `"actor":"default"`) || write.status != 403 {
+	read, write := l.everyWay(readHours, "secret"), l.everyWay(writeHours, "secret")
+	if !read.says(200, `"actor":"default"`) || write.status != 403 {
 		t.Errorf("read = %+v, write = %+v", read, write)
 	}
 	opts.Write = true
@@ -98,15 +99,17 @@ func TestFilesAreReadAgainAndVariablesOnce(t *testing.T) {
 		}
 		l.check(os.WriteFile(tokens, []byte(`{"agent": "last"}`), 0o600))
 		time.Sleep(5 * time.Second)
-		if got := l.byTool(readHours, "last", "Host: late.example.com"); !strings.Contains(got.body, "host") {
+		if got := l.byTool(readHours, "last", "Host: late.example.com"); !got.says(403, "host") {
 			t.Errorf("a host from a later variable gets %+v", got)
 		}
 	})
 }
 
 func TestUnknownActionStopsTheStart(t *testing.T) {
-	_, err := tryLibrary(t, governed(t, api.Options{Tokens: agentToken}, "\n"+`permit (principal, action == Lockstep::Action::"borow", resource);`))
-	if want := `policy.cedar:2:48: unknown action "borow"; the nearest is "borrow"`; err == nil || !strings.Contains(err.Error(), want) {
+	const policy = "\n" + `permit (principal, action == Lockstep::Action::"borow", resource);`
+	const want = `policy.cedar:2:48: unknown action "borow"; the nearest is "borrow"`
+	_, err := tryLibrary(t, governed(t, api.Options{Tokens: agentToken}, policy))
+	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("error = %v, want %s", err, want)
 	}
 }
@@ -114,7 +117,7 @@ func TestUnknownActionStopsTheStart(t *testing.T) {
 func TestSchemaDialectReachesTheList(t *testing.T) {
 	for dialect, want := range map[string]bool{"standard": true, "portable": false} {
 		l := openLibrary(t, api.Options{Tokens: agentToken, SchemaDialect: dialect})
-		list := l.send(mcpRequest("tools/list", "{}"), "agent-secret").Body.String()
+		list := l.listTools("agent-secret").Body.String()
 		if got := strings.Contains(list, `"type":[`); got != want {
 			t.Errorf("%s: a list of types is published: %t, want %t", dialect, got, want)
 		}

@@ -18,6 +18,8 @@ const metadataPath = "/.well-known/oauth-protected-resource"
 
 func TestEachSourceMountsMCP(t *testing.T) {
 	signed, oidc := signedIssuer(t), admittingIssuer(t, libraryResource, time.Now())
+	all := api.Options{Tokens: agentToken, DataTokenTrust: signed.opts.DataTokenTrust, OIDCTrust: oidc.opts.OIDCTrust}
+	const invalid = libraryChallenge + `, error="invalid_token"`
 	for _, tt := range []struct {
 		name      string
 		opts      api.Options
@@ -28,11 +30,8 @@ func TestEachSourceMountsMCP(t *testing.T) {
 	}{
 		{"static", api.Options{Tokens: agentToken}, []string{"agent-secret"}, 404, "Bearer", "Bearer"},
 		{"signed", signed.opts, []string{signed.token(nil)}, 404, "Bearer", "Bearer"},
-		{"OIDC", oidc.opts, []string{oidc.token(nil)}, 200, libraryChallenge, libraryChallenge + `, error="invalid_token"`},
-		{
-			"all three", api.Options{Tokens: agentToken, DataTokenTrust: signed.opts.DataTokenTrust, OIDCTrust: oidc.opts.OIDCTrust},
-			[]string{"agent-secret", signed.token(nil), oidc.token(nil)}, 200, libraryChallenge, libraryChallenge + `, error="invalid_token"`,
-		},
+		{"OIDC", oidc.opts, []string{oidc.token(nil)}, 200, libraryChallenge, invalid},
+		{"all", all, []string{"agent-secret", signed.token(nil), oidc.token(nil)}, 200, libraryChallenge, invalid},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			l := openLibrary(t, tt.opts)
@@ -48,7 +47,8 @@ func TestEachSourceMountsMCP(t *testing.T) {
 				oidc.token(fields{"aud": "https://other.example.com"}): tt.refused,
 				oidc.token(fields{"org_id": "other"}):                  tt.refused,
 			} {
-				if got := l.everyWay(readHours, token); got.status != 401 || got.challenge != want || !strings.Contains(got.body, `"code":"unauthorized"`) {
+				got := l.everyWay(readHours, token)
+				if !got.says(401, `"code":"unauthorized"`) || got.challenge != want {
 					t.Errorf("got %+v, want 401 with %s", got, want)
 				}
 			}
@@ -74,7 +74,9 @@ func TestWithoutCredentials(t *testing.T) {
 		}
 	}
 	l := openLibrary(t, api.Options{Unauthenticated: true})
-	for e, want := range map[errand]int{readHours: 200, writeHours: 200, restock("east", "rare"): 200, auditShelf: 200, listShelves: 403} {
+	for e, want := range map[errand]int{
+		readHours: 200, writeHours: 200, restock("east", "rare"): 200, auditShelf: 200, listShelves: 403,
+	} {
 		if got := l.byRoute(e, ""); got.status != want {
 			t.Errorf("%s = %+v, want %d", e.route, got, want)
 		}
@@ -102,7 +104,8 @@ func TestUpstreamCredentialKeepsAnOpenServerOnLoopback(t *testing.T) {
 		upstream, err := forward.New(forward.Config{URL: "http://upstream.invalid", Headers: []forward.Header{header}})
 		l.check(err)
 		// NewServer neither listens nor connects.
-		_, err = api.NewServer(api.Service(server.Forwarded(&surface.Surface{}, nil, upstream)), api.Options{Unauthenticated: true, Listen: tt.listen})
+		service := api.Service(server.Forwarded(&surface.Surface{}, nil, upstream))
+		_, err = api.NewServer(service, api.Options{Unauthenticated: true, Listen: tt.listen})
 		if (err != nil) != tt.refused || err != nil && !strings.Contains(err.Error(), "loopback") {
 			t.Errorf("%+v: error = %v", tt, err)
 		}
@@ -111,15 +114,18 @@ func TestUpstreamCredentialKeepsAnOpenServerOnLoopback(t *testing.T) {
 
 func TestMCPHasNoSession(t *testing.T) {
 	l := openLibrary(t, api.Options{Tokens: agentToken})
-	w := l.send(mcpRequest("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`), "agent-secret")
-	if w.Code != 200 || w.Header().Get("Content-Type") != "application/json" || w.Header()["Mcp-Session-Id"] != nil || w.Header()["Set-Cookie"] != nil {
+	const params = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`
+	w := l.send(mcpRequest("initialize", params), "agent-secret")
+	session := w.Header()["Mcp-Session-Id"] != nil || w.Header()["Set-Cookie"] != nil
+	if w.Code != 200 || w.Header().Get("Content-Type") != "application/json" || session {
 		t.Errorf("initialize = %d with %v", w.Code, w.Header())
 	}
 	if got := l.byTool(readHours, ""); got.status != 401 {
 		t.Errorf("after initialize, a call with no token gets %+v", got)
 	}
 	for _, route := range []string{"GET /mcp", "DELETE /mcp"} {
-		if with, without := l.send(routeRequest(route), "agent-secret").Code, l.send(routeRequest(route), "").Code; with != 405 || without != 401 {
+		with, without := l.send(routeRequest(route), "agent-secret").Code, l.send(routeRequest(route), "").Code
+		if with != 405 || without != 401 {
 			t.Errorf("%s = %d with a token and %d without, want 405 and 401", route, with, without)
 		}
 	}
@@ -147,11 +153,13 @@ func TestRefusalsThatSigningInCannotHelp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		oidc := admittingIssuer(t, libraryResource, time.Now())
 		l := openLibrary(t, oidc.opts)
-		if got := l.everyWay(readHours, oidc.token(fields{"sub": "user_2"})); got.status != 403 || got.challenge != "" || !strings.Contains(got.body, `"not_admitted"`) {
+		got := l.everyWay(readHours, oidc.token(fields{"sub": "user_2"}))
+		if !got.says(403, `"not_admitted"`) || got.challenge != "" {
 			t.Errorf("an unlisted subject gets %+v", got)
 		}
 		time.Sleep(5 * time.Minute)
-		if got := l.everyWay(readHours, oidc.token(nil)); got.status != 503 || got.challenge != "" || got.retry != "5" || !strings.Contains(got.body, `"service_unavailable"`) {
+		got = l.everyWay(readHours, oidc.token(nil))
+		if !got.says(503, `"service_unavailable"`) || got.challenge != "" || got.retry != "5" {
 			t.Errorf("after the admissions expire: %+v", got)
 		}
 	})
@@ -164,10 +172,12 @@ func TestMetadataPaths(t *testing.T) {
 	} {
 		oidc := admittingIssuer(t, resource, time.Now())
 		l := openLibrary(t, oidc.opts)
-		document := `{"resource":"` + resource + `","authorization_servers":["https://login.example.com"],"scopes_supported":["fines"],"bearer_methods_supported":["header"]}`
+		document := `{"resource":"` + resource + `","authorization_servers":["https://login.example.com"],` +
+			`"scopes_supported":["fines"],"bearer_methods_supported":["header"]}`
 		for suffix, status := range want {
 			w := l.send(routeRequest("GET "+metadataPath+suffix), "")
-			if w.Code != status || status == 200 && w.Body.String() != document || w.Header()["Lockstep-Http-Api"] != nil {
+			wrongBody := status == 200 && w.Body.String() != document
+			if w.Code != status || wrongBody || w.Header()["Lockstep-Http-Api"] != nil {
 				t.Errorf("%s: %q = %d %s with %v", resource, suffix, w.Code, w.Body, w.Header())
 			}
 		}
@@ -197,8 +207,14 @@ func TestHostAndOrigin(t *testing.T) {
 		},
 		{
 			"OIDC", withOIDC(libraryResource),
-			[]string{"Host: localhost", "Host: library.example.com", "Host: library.example.com:443", "Origin: https://library.example.com"},
-			[]string{"Host: other.example.com", "Origin: http://library.example.com", "Origin: https://library.example.com:8443", "Origin: http://localhost:8080"},
+			[]string{
+				"Host: localhost", "Host: library.example.com", "Host: library.example.com:443",
+				"Origin: https://library.example.com",
+			},
+			[]string{
+				"Host: other.example.com", "Origin: http://library.example.com",
+				"Origin: https://library.example.com:8443", "Origin: http://localhost:8080",
+			},
 		},
 		{
 			"OIDC on a port", withOIDC("https://library.example.com:8443"),
@@ -207,13 +223,26 @@ func TestHostAndOrigin(t *testing.T) {
 		},
 		{
 			"OIDC with its default port spelt out", withOIDC("https://library.example.com:443/mcp"),
-			[]string{"Host: library.example.com", "Host: library.example.com:443", "Origin: https://library.example.com"},
+			[]string{
+				"Host: library.example.com", "Host: library.example.com:443", "Origin: https://library.example.com",
+			},
 			[]string{"Origin: http://library.example.com"},
 		},
 		{
-			"listed", api.Options{Tokens: agentToken, AllowedHosts: []string{"lb.example.com", "b.example.com:81"}, AllowedOrigins: []string{"https://app.example.com"}},
-			[]string{"Host: localhost", "Host: lb.example.com", "Host: lb.example.com:81", "Host: b.example.com:81", "Origin: https://app.example.com"},
-			[]string{"Host: b.example.com", "Host: b.example.com:82", "Host: app.example.com", "Origin: https://lb.example.com"},
+			"listed",
+			api.Options{
+				Tokens:         agentToken,
+				AllowedHosts:   []string{"lb.example.com", "b.example.com:81"},
+				AllowedOrigins: []string{"https://app.example.com"},
+			},
+			[]string{
+				"Host: localhost", "Host: lb.example.com", "Host: lb.example.com:81", "Host: b.example.com:81",
+				"Origin: https://app.example.com",
+			},
+			[]string{
+				"Host: b.example.com", "Host: b.example.com:82", "Host: app.example.com",
+				"Origin: https://lb.example.com",
+			},
 		},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -231,8 +260,10 @@ func TestHostAndOrigin(t *testing.T) {
 	// Routes are checked only when no token stands in a web page's way.
 	guarded, open := openLibrary(t, api.Options{Tokens: agentToken}), openLibrary(t, api.Options{Unauthenticated: true})
 	for _, header := range []string{"Host: library.example.com", "Origin: https://app.example.com"} {
-		if with, without := guarded.byRoute(readHours, "agent-secret", header), open.byRoute(readHours, "", header); with.status != 200 || without.status != 403 {
-			t.Errorf("%s: a route answers %d with credentials and %d without, want 200 and 403", header, with.status, without.status)
+		with := guarded.byRoute(readHours, "agent-secret", header).status
+		without := open.byRoute(readHours, "", header).status
+		if with != 200 || without != 403 {
+			t.Errorf("%s: a route answers %d with credentials and %d without, want 200 and 403", header, with, without)
 		}
 	}
 }

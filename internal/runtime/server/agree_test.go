@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -39,7 +40,12 @@ paths:
   /shelves/{shelf}/{ids}/{at}:
     parameters:
       - {name: shelf, in: path, required: true, schema: {type: string, maxLength: 12}}
-      - {name: ids, in: path, required: true, style: matrix, explode: true, schema: {type: array, items: {type: integer}}}
+      - name: ids
+        in: path
+        required: true
+        style: matrix
+        explode: true
+        schema: {type: array, items: {type: integer}}
       - {name: at, in: path, required: true, style: label, schema: {type: integer, format: int64}}
       - {name: q, in: query, schema: {type: string}}
       - {name: price, in: query, schema: {type: number, minimum: -1000}}
@@ -62,7 +68,9 @@ paths:
       responses: &ok {"200": {description: The input., content: {application/json: {schema: {type: object}}}}}
     put:
       operationId: form
-      requestBody: {required: true, content: {application/x-www-form-urlencoded: {schema: {$ref: "#/components/schemas/Flat"}}}}
+      requestBody:
+        required: true
+        content: {application/x-www-form-urlencoded: {schema: {$ref: "#/components/schemas/Flat"}}}
       responses: *ok
     patch:
       operationId: multipart
@@ -101,7 +109,8 @@ func echo(_ context.Context, w http.ResponseWriter, req *call.Request) error {
 func echoUpstream(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	content, err := readBody(r.Header.Get("Content-Type"), body)
-	_ = writeJSON(w, string(jsonval.Append(nil, []any{r.Method, r.RequestURI, r.Header.Get("X-Trace"), r.Header.Get("Cookie"), content, fmt.Sprint(err)})))
+	seen := []any{r.Method, r.RequestURI, r.Header.Get("X-Trace"), r.Header.Get("Cookie"), content, fmt.Sprint(err)}
+	_ = writeJSON(w, string(jsonval.Append(nil, seen)))
 }
 
 // readBody returns a body without what may differ: key order and the boundary.
@@ -116,21 +125,25 @@ func readBody(contentType string, body []byte) (any, error) {
 	return base64.StdEncoding.EncodeToString(body), err
 }
 
-// A twin is one call, written as arguments and, by the rules of OpenAPI and with
+// A drawnCall is one call, written as arguments and, by the rules of OpenAPI and with
 // none of the runtime's code, as a request.
-type twin struct {
+type drawnCall struct {
 	*rapid.T
 	arguments map[string]any
 	query     url.Values
 }
 
 var (
-	text     = rapid.OneOf(rapid.StringOfN(rapid.RuneFrom([]rune(`ab /?#%&=+;.,|"\<é😀`)), 0, 13, -1), rapid.StringN(0, 8, -1))
+	awkward  = rapid.RuneFrom([]rune(`ab /?#%&=+;.,|"\<é😀`))
+	text     = rapid.OneOf(rapid.StringOfN(awkward, 0, 13, -1), rapid.StringN(0, 8, -1))
+	prices   = rapid.SampledFrom([]json.Number{"1.50", "-2e3", "7", "0.1000000000000000055"})
+	sizes    = rapid.SliceOfN(rapid.Int64(), 0, 3)
+	stops    = rapid.SliceOfN(rapid.StringMatching(`[a-z, &]{1,4}`), 1, 3)
 	integers = rapid.SliceOfN(rapid.Int64(), 1, 3)
 )
 
 // maybe draws an optional argument.
-func maybe[T any](c *twin, name string, g *rapid.Generator[T], send func(T)) {
+func maybe[T any](c *drawnCall, name string, g *rapid.Generator[T], send func(T)) {
 	if rapid.Bool().Draw(c.T, "has "+name) {
 		v := g.Draw(c.T, name)
 		c.arguments[name] = v
@@ -142,7 +155,7 @@ func texts(numbers []int64) []string { return strings.Fields(strings.Trim(fmt.Sp
 
 func box(depth int) *rapid.Generator[map[string]any] {
 	return rapid.Custom(func(t *rapid.T) map[string]any {
-		c := &twin{T: t, arguments: map[string]any{"label": text.Draw(t, "label")}}
+		c := &drawnCall{T: t, arguments: map[string]any{"label": text.Draw(t, "label")}}
 		maybe(c, "counts", integers, func([]int64) {})
 		maybe(c, "note", rapid.Ptr(text, true), func(*string) {})
 		if depth > 0 {
@@ -152,16 +165,16 @@ func box(depth int) *rapid.Generator[map[string]any] {
 	})
 }
 
-func drawTwin(t *rapid.T) (tool, arguments string, r *http.Request) {
+func drawCall(t *rapid.T) (tool, arguments string, r *http.Request) {
 	shelf, ids, at := text.Draw(t, "shelf"), integers.Draw(t, "ids"), rapid.Int64().Draw(t, "at")
-	c := &twin{t, map[string]any{"shelf": shelf, "ids": ids, "at": at}, url.Values{}}
+	c := &drawnCall{t, map[string]any{"shelf": shelf, "ids": ids, "at": at}, url.Values{}}
 	var headers []string
 	maybe(c, "q", text, func(v string) { c.query.Set("q", v) })
-	maybe(c, "price", rapid.SampledFrom([]json.Number{"1.50", "-2e3", "7", "0.1000000000000000055"}), func(v json.Number) { c.query.Set("price", string(v)) })
+	maybe(c, "price", prices, func(v json.Number) { c.query.Set("price", string(v)) })
 	maybe(c, "open", rapid.Bool(), func(v bool) { c.query.Set("open", fmt.Sprint(v)) })
 	maybe(c, "tags", rapid.SliceOfN(text, 0, 3), func(v []string) { c.query["tags"] = v })
-	maybe(c, "sizes", rapid.SliceOfN(rapid.Int64(), 0, 3), func(v []int64) { c.query.Set("sizes", strings.Join(texts(v), ",")) })
-	maybe(c, "stops", rapid.SliceOfN(rapid.StringMatching(`[a-z, &]{1,4}`), 1, 3), func(v []string) { c.query.Set("stops", strings.Join(v, "|")) })
+	maybe(c, "sizes", sizes, func(v []int64) { c.query.Set("sizes", strings.Join(texts(v), ",")) })
+	maybe(c, "stops", stops, func(v []string) { c.query.Set("stops", strings.Join(v, "|")) })
 	maybe(c, "span", rapid.MapOf(rapid.SampledFrom([]string{"low", "high"}), rapid.Int()), func(v map[string]int) {
 		for name, n := range v {
 			c.query.Set(name, fmt.Sprint(n))
@@ -177,15 +190,19 @@ func drawTwin(t *rapid.T) (tool, arguments string, r *http.Request) {
 	})
 	maybe(c, "filter", rapid.MapOf(text, text), func(v map[string]string) { c.query.Set("filter", mustJSON(v)) })
 	maybe(c, "X-Trace", rapid.StringMatching(`[!-~]{0,8}`), func(v string) { headers = append(headers, "X-Trace", v) })
-	maybe(c, "region", text, func(v string) { headers = append(headers, "Cookie", "other=1; region="+url.PathEscape(v)) })
+	maybe(c, "region", text, func(v string) {
+		headers = append(headers, "Cookie", "other=1; region="+url.PathEscape(v))
+	})
 
 	tool = rapid.SampledFrom([]string{"json", "form", "multipart"}).Draw(t, "tool")
 	method, body, contentType := c.drawBody(tool)
-	target := fmt.Sprintf("/shelves/%s/;ids=%s/.%d?%s", url.PathEscape(shelf), strings.Join(texts(ids), ";ids="), at, c.query.Encode())
-	return tool, mustJSON(c.arguments), request(context.Background(), method, target, body, append(headers, "Content-Type", contentType)...)
+	path := fmt.Sprintf("/shelves/%s/;ids=%s/.%d", url.PathEscape(shelf), strings.Join(texts(ids), ";ids="), at)
+	headers = append(headers, "Content-Type", contentType)
+	r = request(context.Background(), method, path+"?"+c.query.Encode(), body, headers...)
+	return tool, mustJSON(c.arguments), r
 }
 
-func (c *twin) drawBody(tool string) (method, body, contentType string) {
+func (c *drawnCall) drawBody(tool string) (method, body, contentType string) {
 	if tool == "json" {
 		members := box(2).Draw(c.T, "body")
 		for name, v := range members {
@@ -231,7 +248,7 @@ func TestToolAndRouteAgree(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			outcomes := map[int]int{}
 			rapid.Check(t, func(t *rapid.T) {
-				tool, arguments, r := drawTwin(t)
+				tool, arguments, r := drawCall(t)
 				a, w := f.call(tool, arguments), f.send(r)
 				outcomes[w.Code]++
 				if got, want := toolOutcome(a), routeOutcome(w); got != want {
@@ -264,7 +281,8 @@ func routeOutcome(w *httptest.ResponseRecorder) string {
 func FuzzArguments(f *testing.F) {
 	for _, arguments := range []string{
 		`{"shelf":"a/b","ids":[1,"2"],"at":7.0,"label":"x","span":{"low":1},"where":{"in":[1]},"tags":[]}`,
-		`{"shelf":"..","ids":[],"at":1,"label":null,"file":"AA==","file_filename":"a\r\nb","stops":["a|b"],"span":{"q":1}}`,
+		`{"shelf":"..","ids":[],"at":1,"label":null,"file":"AA==","file_filename":"a\r\nb",` +
+			`"stops":["a|b"],"span":{"q":1}}`,
 		`{"shelf":"s","ids":[1],"at":1,"label":"","X-Trace":" a","region":"a;b","filter":{"a":[null]},"counts":[]}`,
 	} {
 		for tool := range 3 {
@@ -278,7 +296,8 @@ func FuzzArguments(f *testing.F) {
 			next.ServeHTTP(w, r)
 		})
 	}
-	byTool, byRoute := serve(f, everything, api.Options{Middleware: capture}, echo), serve(f, everything, api.Options{}, echo)
+	byTool := serve(f, everything, api.Options{Middleware: capture}, echo)
+	byRoute := serve(f, everything, api.Options{}, echo)
 	f.Fuzz(func(t *testing.T, tool uint8, arguments string) {
 		if _, err := jsonval.DecodeMembers([]byte(arguments)); err != nil || len(arguments) > 60_000 {
 			return
@@ -288,16 +307,18 @@ func FuzzArguments(f *testing.F) {
 		byRoute.log.buf.Reset()
 		a := byTool.call([]string{"json", "form", "multipart"}[tool%3], arguments)
 		if a.IsError {
-			expect(t, "refusal", a.verdict(), "400 bad_request fix none")
+			expect(t, "refusal", a.verdict(), badRequest)
 			return
 		}
 		replay.Header.Set("Authorization", "Bearer "+token)
 		var got, want struct{ Params json.RawMessage }
 		w := byRoute.send(replay.WithContext(t.Context()))
-		if json.Unmarshal(w.Body.Bytes(), &got) != nil || json.Unmarshal(a.StructuredContent, &want) != nil || w.Code != http.StatusOK {
+		err := errors.Join(json.Unmarshal(w.Body.Bytes(), &got), json.Unmarshal(a.StructuredContent, &want))
+		if err != nil || w.Code != http.StatusOK {
 			t.Fatalf("the route answers %d %s", w.Code, w.Body)
 		}
-		for _, name := range []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 11, 13} { // the rest may hold members without a declared type
+		// The other parameters may hold members without a declared type.
+		for _, name := range []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 11, 13} {
 			expect(t, "parameter", param(got.Params, name), param(want.Params, name))
 		}
 	})
@@ -315,9 +336,10 @@ func FuzzRequest(f *testing.F) {
 	f.Add(uint8(1), "%2e%2e/;ids/.", "where[a][b=1&filter={&q=1&q=2", "label=a&counts=1&counts[0]=2")
 	f.Add(uint8(2), "a/;ids=1/.2", "", "--b\r\nContent-Disposition: form-data; name=\"label\"\r\n\r\nx\r\n--b--\r\n")
 	fix := serve(f, everything, api.Options{}, echo)
+	methods := []string{"POST", "PUT", "PATCH"}
+	types := []string{"application/json", "application/x-www-form-urlencoded", "multipart/form-data; boundary=b"}
 	f.Fuzz(func(t *testing.T, kind uint8, path, query, body string) {
-		r := request(t.Context(), []string{"POST", "PUT", "PATCH"}[kind%3], "/", body,
-			"Content-Type", []string{"application/json", "application/x-www-form-urlencoded", "multipart/form-data; boundary=b"}[kind%3])
+		r := request(t.Context(), methods[kind%3], "/", body, "Content-Type", types[kind%3])
 		var err error
 		if r.URL, err = url.ParseRequestURI("/shelves/" + path + "?" + query); err != nil {
 			return

@@ -44,14 +44,17 @@ func auditLines(t *testing.T, path string) (lines []map[string]any, summaries []
 		}
 		lines, summaries = append(lines, l), append(summaries, strings.Join(summary, " "))
 	}
-	expect(t, "a secret is logged", strings.Contains(string(text), "secret") || strings.Contains(string(text), token), false)
+	for _, secret := range []string{"secret", token} {
+		expect(t, secret+" is logged", strings.Contains(string(text), secret), false)
+	}
 	return lines, summaries
 }
 
 func TestAuditLogNamesTargetOutcomeAndTransport(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "audit.jsonl")
 	var upstreamIDs []string
-	f := forwardTo(t, namespaces, api.Options{AuditLog: path}, forward.Config{}, func(w http.ResponseWriter, r *http.Request) {
+	opts := api.Options{AuditLog: path}
+	f := forwardTo(t, namespaces, opts, forward.Config{}, func(w http.ResponseWriter, r *http.Request) {
 		upstreamIDs = append(upstreamIDs, r.Header.Get("X-Request-Id"))
 		w.WriteHeader(http.StatusNoContent)
 	})
@@ -93,12 +96,13 @@ func TestAWriteThatCannotBeRecordedIsNotRun(t *testing.T) {
 		t.Skip("there is no device that is always full")
 	}
 	ran := 0
-	f := serve(t, notes, api.Options{AuditLog: "/dev/full"}, func(context.Context, http.ResponseWriter, *call.Request) error {
+	opts := api.Options{AuditLog: "/dev/full"}
+	f := serve(t, notes, opts, func(context.Context, http.ResponseWriter, *call.Request) error {
 		ran++
 		return nil
 	})
-	expect(t, "tool", f.call("add_note", "{}").verdict(), "503 service_unavailable retry none")
-	expect(t, "route", routeVerdict(f.route("POST", "/notes", "{}")), "503 service_unavailable retry none")
+	expect(t, "tool", f.call("add_note", "{}").verdict(), unavailable)
+	expect(t, "route", routeVerdict(f.route("POST", "/notes", "{}")), unavailable)
 	expect(t, "writes run", ran, 0)
 	expect(t, "read", routeVerdict(f.route("GET", "/notes", "")), "ok")
 	expectIn(t, "log", f.log.String(), "audit line lost")

@@ -31,14 +31,14 @@ func TestInterceptorsSeeTheValidatedCallAfterPolicy(t *testing.T) {
 		}
 		return next(ctx)
 	}
-	policy := writeFile(t, "read.cedar", `permit (principal, action == Lockstep::Action::"read", resource);`)
-	opts := api.Options{Interceptors: []api.Interceptor{record, refuse}, Policy: api.PolicyFiles{Policy: policy}}
+	opts := withPolicy(t, `permit (principal, action == Lockstep::Action::"read", resource);`)
+	opts.Interceptors = []api.Interceptor{record, refuse}
 	f := serve(t, notes, opts, func(ctx context.Context, w http.ResponseWriter, _ *call.Request) error {
 		return writeJSON(w, fmt.Sprintf(`{"from":%q}`, ctx.Value(key{})))
 	})
 	expect(t, "tool", f.call("list_notes", `{"limit":"2"}`).text, `{"from":"outer"}`)
 	expect(t, "route", routeVerdict(f.route("GET", "/notes?limit=13", "")), "409 conflict fix none")
-	expect(t, "invalid", f.call("list_notes", `{"limit":"x"}`).verdict(), "400 bad_request fix none")
+	expect(t, "invalid", f.call("list_notes", `{"limit":"x"}`).verdict(), badRequest)
 	expect(t, "denied", f.call("add_note", `{}`).verdict(), "403 forbidden fix none")
 	expect(t, "seen", strings.Join(seen, "; "),
 		"listNotes list_notes mcp agent map[limit:2]; listNotes  http agent map[limit:13]")
@@ -46,15 +46,16 @@ func TestInterceptorsSeeTheValidatedCallAfterPolicy(t *testing.T) {
 
 func TestCarelessInterceptors(t *testing.T) {
 	type next = func(context.Context) error
+	const notRun, mayHaveRun = "500 internal retry none", "500 internal reconcile unknown"
 	for name, tt := range map[string]struct {
 		intercept func(context.Context, next) error
 		runs      int
 		want      string
 	}{
-		"skips":    {func(context.Context, next) error { return nil }, 0, "500 internal retry none"},
-		"swallows": {func(ctx context.Context, n next) error { _ = n(ctx); return nil }, 1, "500 internal reconcile unknown"},
-		"retries":  {func(ctx context.Context, n next) error { _ = n(ctx); return n(ctx) }, 1, "500 internal reconcile unknown"},
-		"panics":   {func(context.Context, next) error { panic("no") }, 0, "500 internal retry none"},
+		"skips":    {func(context.Context, next) error { return nil }, 0, notRun},
+		"swallows": {func(ctx context.Context, n next) error { _ = n(ctx); return nil }, 1, mayHaveRun},
+		"retries":  {func(ctx context.Context, n next) error { _ = n(ctx); return n(ctx) }, 1, mayHaveRun},
+		"panics":   {func(context.Context, next) error { panic("no") }, 0, notRun},
 	} {
 		runs := 0
 		intercept := func(ctx context.Context, _ *api.Call, n next) error { return tt.intercept(ctx, n) }
@@ -92,7 +93,9 @@ paths:
   /notes:
     post:
       operationId: addNote
-      parameters: [{name: X-Branch, in: header, schema: {type: string}}, {name: theme, in: cookie, schema: {type: string}}]
+      parameters:
+        - {name: X-Branch, in: header, schema: {type: string}}
+        - {name: theme, in: cookie, schema: {type: string}}
       requestBody: {content: {application/json: {schema: {type: object, properties: {n: {type: integer}}}}}}
       responses: {"200": {description: Done., content: {text/plain: {}}}}
 `, api.Options{Middleware: func(http.Handler) http.Handler {
@@ -108,8 +111,7 @@ paths:
 	expect(t, "route", f.route("POST", "/notes", `{"n":1}`, own...).Body.String(), want)
 	// Policy has not seen a parameter that is sent beside the arguments.
 	smuggled := append(own, "X-Branch", "main", "Cookie", "theme=dark", "If-Match", `"1"`)
-	reply := f.send(message(t.Context(), callMessage("add_note", `{"n":1}`), smuggled...))
-	expect(t, "tool", parseAnswer(t, reply.Body.Bytes()).text, want)
+	expect(t, "tool", f.callWith(message(t.Context(), callMessage("add_note", `{"n":1}`), smuggled...)).text, want)
 }
 
 func TestTimeoutHandlerLeavesAWriteRunning(t *testing.T) {
@@ -170,7 +172,7 @@ paths:
         - {name: limit, in: query, schema: {type: integer}}
       responses: {"200": {description: Done.}}
 `, api.Options{}, answerEmpty)
-	expect(t, "route", routeVerdict(f.route("GET", "/changes?cursor=", "")), "400 bad_request fix none")
-	expect(t, "tool", f.call("poll", `{"cursor":""}`).verdict(), "400 bad_request fix none")
+	expect(t, "route", routeVerdict(f.route("GET", "/changes?cursor=", "")), badRequest)
+	expect(t, "tool", f.call("poll", `{"cursor":""}`).verdict(), badRequest)
 	expect(t, "the others", f.call("poll", `{"since":"","kind":"","limit":""}`).verdict(), "ok")
 }

@@ -26,6 +26,17 @@ import (
 
 const token = "agent-token"
 
+// The verdicts that many tests expect.
+const (
+	badRequest  = "400 bad_request fix none"
+	tooLarge    = "413 payload_too_large fix none"
+	tooMany     = "429 too_many_requests retry none"
+	badGateway  = "502 bad_gateway retry none"
+	unavailable = "503 service_unavailable retry none"
+	// unknownAfter200 is for a write that succeeded, and whose answer is lost.
+	unknownAfter200 = "200 outcome_unknown reconcile unknown"
+)
+
 // A fixture is a server for one document, called without a network.
 type fixture struct {
 	*api.Server
@@ -69,14 +80,21 @@ func compiled(t testing.TB, yaml string, opts compile.Options) *compile.Result {
 	return result
 }
 
-// serve answers every operation with one handler.
-func serve(t testing.TB, yaml string, opts api.Options, handler call.Handler) *fixture {
+// generated returns what the generator writes of a document.
+func generated(t testing.TB, yaml string) (result *compile.Result, surfaceJSON []byte) {
 	t.Helper()
-	result := compiled(t, yaml, compile.Options{})
+	result = compiled(t, yaml, compile.Options{})
 	surfaceJSON, err := jsonv2.Marshal(result.Surface)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return result, surfaceJSON
+}
+
+// serve answers every operation with one handler.
+func serve(t testing.TB, yaml string, opts api.Options, handler call.Handler) *fixture {
+	t.Helper()
+	result, surfaceJSON := generated(t, yaml)
 	handlers := map[string]api.Handler{}
 	for _, op := range result.Surface.Operations {
 		handlers[op.ID] = api.Handler(handler)
@@ -84,24 +102,55 @@ func serve(t testing.TB, yaml string, opts api.Options, handler call.Handler) *f
 	return start(t, api.NewService(surfaceJSON, result.Document.JSON(), handlers), opts)
 }
 
+// wrap puts the server around a handler of net/http.
+func wrap(t testing.TB, yaml string, opts api.Options, handler http.HandlerFunc) *fixture {
+	t.Helper()
+	result, surfaceJSON := generated(t, yaml)
+	return start(t, api.Wrap(surfaceJSON, result.Document.JSON(), handler), opts)
+}
+
 // forwardTo puts the server in front of an upstream on loopback.
 func forwardTo(t testing.TB, yaml string, opts api.Options, cfg forward.Config, upstream http.HandlerFunc) *fixture {
 	t.Helper()
-	return forwardWith(t, compiled(t, yaml, compile.Options{Forwarding: true}), opts, cfg, upstream)
+	return forwardWith(t, compiled(t, yaml, compile.Options{Forwarding: true}), opts, startUpstream(t, cfg, upstream))
 }
 
-func forwardWith(t testing.TB, result *compile.Result, opts api.Options, cfg forward.Config, upstream http.HandlerFunc) *fixture {
+func forwardWith(t testing.TB, result *compile.Result, opts api.Options, upstream server.Upstream) *fixture {
 	t.Helper()
-	web := httptest.NewServer(upstream)
+	return start(t, api.Service(server.Forwarded(result.Surface, result.Document.JSON(), upstream)), opts)
+}
+
+// startUpstream takes cfg.URL for the base path. With no handler, nothing listens.
+func startUpstream(t testing.TB, cfg forward.Config, handler http.HandlerFunc) server.Upstream {
+	t.Helper()
+	web := httptest.NewServer(handler)
 	t.Cleanup(web.Close)
-	if cfg.URL = web.URL + cfg.URL; upstream == nil {
+	cfg.URL = web.URL + cfg.URL
+	if handler == nil {
 		web.Close()
 	}
-	u, err := forward.New(cfg)
+	upstream, err := forward.New(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return start(t, api.Service(server.Forwarded(result.Surface, result.Document.JSON(), u)), opts)
+	return upstream
+}
+
+// sending configures an upstream to be sent headers, given as --upstream-header takes them.
+func sending(t testing.TB, headers ...string) (cfg forward.Config) {
+	t.Helper()
+	for _, text := range headers {
+		header, err := forward.ParseHeader(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cfg.Headers = append(cfg.Headers, header)
+	}
+	return cfg
+}
+
+func withPolicy(t testing.TB, cedar string) api.Options {
+	return api.Options{Policy: api.PolicyFiles{Policy: writeFile(t, "policy.cedar", cedar)}}
 }
 
 // start gives the actor "agent" a token and, unless opts has a policy, leave to do anything.
@@ -148,11 +197,16 @@ func (f *fixture) route(method, target, body string, headers ...string) *httptes
 }
 
 func message(ctx context.Context, body string, headers ...string) *http.Request {
-	return request(ctx, http.MethodPost, "/mcp", body, append(headers, "Accept", "application/json, text/event-stream")...)
+	headers = append(headers, "Accept", "application/json, text/event-stream")
+	return request(ctx, http.MethodPost, "/mcp", body, headers...)
+}
+
+func rpc(method, params string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
 }
 
 func callMessage(tool, arguments string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments)
+	return rpc("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments))
 }
 
 // An answer is the result of a tool call.
@@ -170,17 +224,18 @@ type answer struct {
 }
 
 func (f *fixture) call(tool, arguments string) answer {
-	return f.callContext(context.Background(), tool, arguments)
+	return f.callWith(message(context.Background(), callMessage(tool, arguments)))
 }
 
-func (f *fixture) callContext(ctx context.Context, tool, arguments string) answer {
-	return parseAnswer(f.t, f.send(message(ctx, callMessage(tool, arguments))).Body.Bytes())
+func (f *fixture) callWith(r *http.Request) answer {
+	return parseAnswer(f.t, f.send(r).Body.Bytes())
 }
 
 func parseAnswer(t testing.TB, reply []byte) answer {
 	var message struct{ Result answer }
 	var first struct{ Text string }
-	if json.Unmarshal(reply, &message) != nil || len(message.Result.Content) == 0 || json.Unmarshal(message.Result.Content[0], &first) != nil {
+	if json.Unmarshal(reply, &message) != nil || len(message.Result.Content) == 0 ||
+		json.Unmarshal(message.Result.Content[0], &first) != nil {
 		t.Errorf("no result in %.300s", reply)
 	}
 	a := message.Result
@@ -234,6 +289,11 @@ func answerEmpty(_ context.Context, w http.ResponseWriter, _ *call.Request) erro
 	return writeJSON(w, "{}")
 }
 
+// answerFrom answers with what body holds at the time of the call.
+func answerFrom(body *string) call.Handler {
+	return func(_ context.Context, w http.ResponseWriter, _ *call.Request) error { return writeJSON(w, *body) }
+}
+
 func expect[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
@@ -259,6 +319,8 @@ paths:
     post:
       operationId: addNote
       requestBody:
-        content: {application/json: {schema: {type: object, properties: {text: {type: string}, n: {type: integer}, extra: {}}}}}
+        content:
+          application/json:
+            schema: {type: object, properties: {text: {type: string}, n: {type: integer}, extra: {}}}
       responses: {"200": {description: Done., content: {application/json: {schema: {type: object}}}}}
 `

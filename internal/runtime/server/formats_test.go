@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/api"
-	"github.com/lockstep/lockstep/internal/runtime/forward"
 )
 
 const accounts = `
@@ -81,7 +80,8 @@ func TestWriteOnlyPropertiesStayBehindInEveryFormat(t *testing.T) {
 		},
 		{
 			"events", "text/event-stream",
-			": hi\n\nid: 1\ndata: {\"name\":\"a\",\ndata: \"pin\":\"S3\"}\n\ndata: [DONE]\r\n\r\ndata: {\"pin\":\"S3\"}",
+			": hi\n\nid: 1\ndata: {\"name\":\"a\",\ndata: \"pin\":\"S3\"}\n\n" +
+				"data: [DONE]\r\n\r\ndata: {\"pin\":\"S3\"}",
 			": hi\n\nid: 1\ndata: {\"name\":\"a\"}\n\ndata: [DONE]\r\n\r\ndata: {}\n\n",
 		},
 		{"events", "text/event-stream", "data: a\n\ndata: {\"pin\":\"S3", "data: a\n\n"},
@@ -105,7 +105,7 @@ func TestWriteOnlyPropertiesStayBehindInEveryFormat(t *testing.T) {
 			w := f.route("GET", map[string]string{"get": "/account", "events": "/events"}[c.tool], "")
 			byTool := f.call(c.tool, "{}")
 			if c.want == "" {
-				expect(t, mode+" "+body, routeVerdict(w), "502 bad_gateway retry none")
+				expect(t, mode+" "+body, routeVerdict(w), badGateway)
 			} else {
 				expect(t, mode+" "+body, w.Body.String(), c.want)
 				expect(t, mode+" "+body, byTool.verdict(), "ok")
@@ -138,19 +138,18 @@ func TestReadOnlyPropertiesReachNoHandlerInAnyFormat(t *testing.T) {
 			}
 		}
 	}
-	const refused = "400 bad_request fix none"
 	for mode, f := range modes {
-		expect(t, mode, f.call("put", `{"owner":"mine"}`).verdict(), refused)
-		expect(t, mode, f.call("put_xml", `{"body":"<a><owner>mine</owner></a>"}`).verdict(), refused)
+		expect(t, mode, f.call("put", `{"owner":"mine"}`).verdict(), badRequest)
+		expect(t, mode, f.call("put_xml", `{"body":"<a><owner>mine</owner></a>"}`).verdict(), badRequest)
 		expect(t, mode, f.call("put_xml", `{"body":"<a><name>kept</name></a>"}`).verdict(), "ok")
 		yaml := f.route("POST", "/account", "owner: mine", "Content-Type", "application/yaml")
 		expect(t, mode, routeVerdict(yaml), "415 unsupported_media_type fix none")
 	}
-	padding := strings.Repeat(" ", 100_000) // what is this long would otherwise stream
+	end := strings.Repeat(" ", 100_000) + "</n:a>" // what is this long would otherwise stream
 	for body, want := range map[string]string{
-		`<n:a xmlns:n="u" owner="mine" x='1'><n:owner/>` + padding + `</n:a>`: `<n:a xmlns:n="u" x='1'>` + padding + `</n:a>`,
-		`<!DOCTYPE a [<!ATTLIST a owner CDATA "mine">]><a/>`:                  "",
-		`<!DOCTYPE a [<!ENTITY e "<owner/>">]><a>&e;</a>`:                     "",
+		`<n:a xmlns:n="u" owner="mine" x='1'><n:owner/>` + end: `<n:a xmlns:n="u" x='1'>` + end,
+		`<!DOCTYPE a [<!ATTLIST a owner CDATA "mine">]><a/>`:   "",
+		`<!DOCTYPE a [<!ENTITY e "<owner/>">]><a>&e;</a>`:      "",
 	} {
 		got = ""
 		modes["forwarded"].route("PUT", "/account", body, "Content-Type", "application/xml")
@@ -159,11 +158,7 @@ func TestReadOnlyPropertiesReachNoHandlerInAnyFormat(t *testing.T) {
 }
 
 func TestAShortCredentialStaysOutOfASuccess(t *testing.T) {
-	header, err := forward.ParseHeader("Authorization=text:Bearer root")
-	if err != nil {
-		t.Fatal(err)
-	}
-	upstream := forward.Config{Headers: []forward.Header{header}}
+	upstream := sending(t, "Authorization=text:Bearer root")
 	f := forwardTo(t, accounts, api.Options{}, upstream, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"id":"root","name":"beetroot"}`)

@@ -16,7 +16,9 @@ paths:
   /docs/{name}.{ext}:
     get:
       operationId: typed
-      parameters: [{name: name, in: path, required: true, schema: {type: string}}, {name: ext, in: path, required: true, schema: {type: string}}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: ext, in: path, required: true, schema: {type: string}}
       responses: *ok
   /docs/{doc}:
     parameters: [{name: doc, in: path, required: true, schema: {type: string}}]
@@ -32,15 +34,22 @@ paths:
       responses: *ok
     put:
       operationId: put
-      parameters: [{name: If-Match, in: header, schema: {type: string}}, {name: dry, in: query, schema: {type: boolean}}]
+      parameters:
+        - {name: If-Match, in: header, schema: {type: string}}
+        - {name: dry, in: query, schema: {type: boolean}}
       requestBody:
         content:
-          application/json: {schema: &doc {type: object, required: [title], properties: {title: {type: string}, admin: {type: boolean, const: false}}}}
+          application/json:
+            schema: &doc
+              type: object
+              required: [title]
+              properties: {title: {type: string}, admin: {type: boolean, const: false}}
           application/x-www-form-urlencoded: {schema: *doc}
       responses: *ok
     post:
       operationId: upload
-      requestBody: {content: {multipart/form-data: {schema: {type: object, properties: {file: {type: string, format: binary}}}}}}
+      requestBody:
+        content: {multipart/form-data: {schema: {type: object, properties: {file: {type: string, format: binary}}}}}
       responses: *ok
   /choose/a:
     get:
@@ -58,6 +67,7 @@ paths:
 
 func TestRefusedArguments(t *testing.T) {
 	f := serve(t, guarded, api.Options{}, answerEmpty)
+	const taken = ", which is the name of another parameter"
 	for _, tt := range []struct{ tool, arguments, want string }{
 		{"get", `{"doc":"a","page_sise":1}`, `"page_sise" is unknown; the nearest is "page_size"`},
 		{"get", `{"doc":"a","page_size":10}`, `"page_size" must be <= 9 but found 10`},
@@ -69,30 +79,34 @@ func TestRefusedArguments(t *testing.T) {
 		{"get", `{"doc":"..;x"}`, `"doc" must not have the path step ".."`},
 		{"get", `{"doc":"starred"}`, `the value of "doc" makes a path that belongs to another operation`},
 		{"get", `{"doc":"a.pdf"}`, `the value of "doc" makes a path that belongs to another operation`},
-		{"typed", `{"name":"a","ext":"tar.gz"}`, `the values of "name", "ext" cannot be told apart in the path /docs/{name}.{ext}`},
+		{
+			"typed", `{"name":"a","ext":"tar.gz"}`,
+			`the values of "name", "ext" cannot be told apart in the path /docs/{name}.{ext}`,
+		},
 		{"get", `{"doc":"a","zones":["x,y"]}`, `"zones" has an element that holds ",", which separates its elements`},
-		{"get", `{"doc":"a","extra":{"page[size]":"99"}}`, `"extra" has the key "page[size]", which is the name of another parameter`},
-		{"get", `{"doc":"a","extra":{"ZONES":"x"}}`, `"extra" has the key "ZONES", which is the name of another parameter`},
-		{"get", `{"doc":"a","extra":{"api_key":"x"}}`, `"extra" has the key "api_key", which is the name of another parameter`},
-		{"get", `{"doc":"a","extra":{"_method":"DELETE"}}`, `"extra" has the key "_method", which is the name of another parameter`},
+		{"get", `{"doc":"a","extra":{"page[size]":"99"}}`, `"extra" has the key "page[size]"` + taken},
+		{"get", `{"doc":"a","extra":{"ZONES":"x"}}`, `"extra" has the key "ZONES"` + taken},
+		{"get", `{"doc":"a","extra":{"api_key":"x"}}`, `"extra" has the key "api_key"` + taken},
+		{"get", `{"doc":"a","extra":{"_method":"DELETE"}}`, `"extra" has the key "_method"` + taken},
 		{"get", `{"doc":"a","span":{"sudo":"admin"}}`, `"span.sudo" is unknown; the nearest is "low"`},
 		{"get", `{"doc":"a","loose":{"sudo":"admin"}}`, `"loose" has the key "sudo", which is not declared`},
 		{"get", `{"doc":"a","X-Note":"a\r\nHost: b"}`, `"X-Note" has a character that a header cannot hold`},
-		{"get", `{"doc":"a","span":{"sudo":"admin"}}`, `"span.sudo" is unknown; the nearest is "low"`},
-		{"get", `{"doc":"a","loose":{"sudo":"admin"}}`, `"loose" has the key "sudo", which is not declared`},
 		{"get", `{"doc":"a","X-Note":" a"}`, `"X-Note" starts or ends with a space, which a header cannot keep`},
 		{"put", `{"doc":"a","If-Match":null}`, `"If-Match" must not be null: give a value, or leave it out`},
 		{"put", `{"doc":"a","If-Match":" "}`, `"If-Match" must not be empty`},
 		{"put", `{"doc":"a","admin":false}`, `"title" is required`},
 		{"upload", `{"doc":"a","file":"not base64!"}`, `"file" must be a string of base64`},
-		{"upload", `{"doc":"a","file":"AA","file_filename":"a\r\nb"}`, `"file" has a control character in its name, file name or media type`},
+		{
+			"upload", `{"doc":"a","file":"AA","file_filename":"a\r\nb"}`,
+			`"file" has a control character in its name, file name or media type`,
+		},
 		{"choose", `{"a":null}`, `"a" must not be null: give a value, or leave it out`},
 		{"choose", `{"a":"1","b":"2"}`, `"b" does not apply in a call with "a"`},
 		{"choose", `{}`, `"b" is required in a call without "a"`},
 		{"starred", `{"x":1}`, `"x" is unknown; the tool takes no arguments`},
 	} {
 		a := f.call(tt.tool, tt.arguments)
-		expect(t, tt.arguments, a.verdict(), "400 bad_request fix none")
+		expect(t, tt.arguments, a.verdict(), badRequest)
 		expect(t, tt.arguments, a.message(), tt.want)
 	}
 	for _, tt := range [][2]string{
@@ -106,7 +120,8 @@ func TestRefusedArguments(t *testing.T) {
 
 func TestRefusedRequests(t *testing.T) {
 	f := serve(t, guarded, api.Options{}, answerEmpty)
-	const form = "application/x-www-form-urlencoded"
+	const formType = "application/x-www-form-urlencoded"
+	form := []string{"Content-Type", formType}
 	for _, tt := range []struct {
 		method, target, body string
 		headers              []string
@@ -124,14 +139,30 @@ func TestRefusedRequests(t *testing.T) {
 		{"PUT", "/docs/a", "", []string{"If-Match", ""}, 400, `"If-Match" must not be empty`},
 		{"PUT", "/docs/a", `{"title":"a","title":"b"}`, nil, 400, `"body" is not valid JSON: duplicate key "title"`},
 		{"PUT", "/docs/a", `{"title":"a","Admin":true}`, nil, 400, `"Admin" differs from "admin" only by case`},
-		{"PUT", "/docs/a", `title=a&ADMIN=true`, []string{"Content-Type", form}, 400, `"ADMIN" differs from "admin" only by case`},
-		{"PUT", "/docs/a", `title=a&admin[]=true`, []string{"Content-Type", form}, 400, `"admin[]" is not a declared field, and could be taken for one`},
-		{"PUT", "/docs/a", `title=a&title=b`, []string{"Content-Type", form}, 400, `"title" is given more than once`},
-		{"PUT", "/docs/a?title=a", `admin=false`, []string{"Content-Type", form}, 400, `"title" is unknown; the nearest is "dry"`},
-		{"PUT", "/docs/a", `{}`, []string{"Content-Type", "text/plain"}, 415, `the body must be application/json or ` + form + `, not "text/plain"`},
-		{"PUT", "/docs/a", `{}`, []string{"Content-Encoding", "gzip"}, 415, `the body must not be compressed; its Content-Encoding is "gzip"`},
-		{"POST", "/docs/a", "--b\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\ncut", []string{"Content-Type", "multipart/form-data; boundary=b"}, 400, `"body" is malformed: unexpected EOF`},
-		{"POST", "/docs/a", "", []string{"If-Match", `"1"`}, 400, `"If-Match" is not a condition that this operation takes`},
+		{"PUT", "/docs/a", `title=a&ADMIN=true`, form, 400, `"ADMIN" differs from "admin" only by case`},
+		{
+			"PUT", "/docs/a", `title=a&admin[]=true`, form,
+			400, `"admin[]" is not a declared field, and could be taken for one`,
+		},
+		{"PUT", "/docs/a", `title=a&title=b`, form, 400, `"title" is given more than once`},
+		{"PUT", "/docs/a?title=a", `admin=false`, form, 400, `"title" is unknown; the nearest is "dry"`},
+		{
+			"PUT", "/docs/a", `{}`, []string{"Content-Type", "text/plain"},
+			415, `the body must be application/json or ` + formType + `, not "text/plain"`,
+		},
+		{
+			"PUT", "/docs/a", `{}`, []string{"Content-Encoding", "gzip"},
+			415, `the body must not be compressed; its Content-Encoding is "gzip"`,
+		},
+		{
+			"POST", "/docs/a", "--b\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\ncut",
+			[]string{"Content-Type", "multipart/form-data; boundary=b"},
+			400, `"body" is malformed: unexpected EOF`,
+		},
+		{
+			"POST", "/docs/a", "", []string{"If-Match", `"1"`},
+			400, `"If-Match" is not a condition that this operation takes`,
+		},
 		{"DELETE", "/docs/starred", `{"only":[1]}`, nil, 400, `this operation takes no body`},
 		{"DELETE", "/docs/a", "", nil, 405, `this path takes GET, POST, PUT, not DELETE`},
 		{"GET", "/nowhere", "", nil, 404, `no such route`},
@@ -139,9 +170,10 @@ func TestRefusedRequests(t *testing.T) {
 		w := f.route(tt.method, tt.target, tt.body, tt.headers...)
 		var e errorBody
 		if err := json.Unmarshal(w.Body.Bytes(), &e); err != nil || w.Code != tt.status || e.Error != tt.want {
-			t.Errorf("%s %s %s: got %d %s, want %d %s", tt.method, tt.target, tt.body, w.Code, w.Body, tt.status, tt.want)
+			t.Errorf("%s %s %s: got %d %s, want %d %s",
+				tt.method, tt.target, tt.body, w.Code, w.Body, tt.status, tt.want)
 		}
 	}
 	expect(t, "empty object for no body", routeVerdict(f.route("DELETE", "/docs/starred", "{ }")), "ok")
-	expect(t, "body with a byte-order mark", routeVerdict(f.route("PUT", "/docs/a", "\ufeff{\"title\":\"a\"}\r\n")), "ok")
+	expect(t, "byte-order mark", routeVerdict(f.route("PUT", "/docs/a", "\ufeff{\"title\":\"a\"}\r\n")), "ok")
 }

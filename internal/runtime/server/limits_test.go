@@ -33,7 +33,8 @@ func newStall() *stall { return &stall{release: make(chan struct{})} }
 func (s *stall) handle(ctx context.Context, w http.ResponseWriter, _ *call.Request) error {
 	s.started.Add(1)
 	<-s.release
-	if s.finished.Add(1); ctx.Err() != nil {
+	s.finished.Add(1)
+	if ctx.Err() != nil {
 		s.interrupted.Add(1)
 	}
 	return writeJSON(w, "{}")
@@ -68,22 +69,22 @@ func TestWaitEndsAfterThirtySeconds(t *testing.T) {
 
 func TestCancellationEndsReadsAndNotWrites(t *testing.T) {
 	for name, tt := range map[string]struct {
-		request     func(context.Context) *http.Request
+		request     *http.Request
 		answer      string
 		interrupted int32
 	}{
-		"read tool":   {func(ctx context.Context) *http.Request { return message(ctx, callMessage("list_notes", "{}")) }, "cancelled", 1},
-		"write tool":  {func(ctx context.Context) *http.Request { return message(ctx, callMessage("add_note", "{}")) }, "outcome_unknown", 0},
-		"by the SDK":  {func(ctx context.Context) *http.Request { return message(ctx, "["+callMessage("list_notes", "{}")+"]") }, "", 1},
-		"read route":  {func(ctx context.Context) *http.Request { return request(ctx, "GET", "/notes", "") }, "", 1},
-		"write route": {func(ctx context.Context) *http.Request { return request(ctx, "POST", "/notes", "{}") }, "", 0},
+		"read tool":   {message(t.Context(), callMessage("list_notes", "{}")), "cancelled", 1},
+		"write tool":  {message(t.Context(), callMessage("add_note", "{}")), "outcome_unknown", 0},
+		"by the SDK":  {message(t.Context(), "["+callMessage("list_notes", "{}")+"]"), "", 1},
+		"read route":  {request(t.Context(), "GET", "/notes", ""), "", 1},
+		"write route": {request(t.Context(), "POST", "/notes", "{}"), "", 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newStall()
 			f := serve(t, notes, api.Options{}, s.handle)
 			ctx, cancel := context.WithCancel(t.Context())
 			var wg sync.WaitGroup
-			wg.Go(func() { expectIn(t, name, f.send(tt.request(ctx)).Body.String(), tt.answer) })
+			wg.Go(func() { expectIn(t, name, f.send(tt.request.WithContext(ctx)).Body.String(), tt.answer) })
 			synctest.Wait()
 			cancel()
 			synctest.Wait()
@@ -104,9 +105,9 @@ func TestSixteenRunAtOnceAndKeepTheirSlots(t *testing.T) {
 			wg.Go(func() { f.call([]string{"list_notes", "add_note"}[i%2], "{}") })
 		}
 		synctest.Wait()
-		expect(t, "seventeenth", f.call("add_note", "{}").verdict(), "429 too_many_requests retry none")
+		expect(t, "seventeenth", f.call("add_note", "{}").verdict(), tooMany)
 		wg.Wait() // every wait has passed, and every execution goes on
-		expect(t, "after the waits", f.call("list_notes", "{}").verdict(), "429 too_many_requests retry none")
+		expect(t, "after the waits", f.call("list_notes", "{}").verdict(), tooMany)
 		expect(t, "started", s.started.Load(), 16)
 		s.letGo()
 		expect(t, "after the ends", f.call("list_notes", "{}").verdict(), "ok")
@@ -116,20 +117,22 @@ func TestSixteenRunAtOnceAndKeepTheirSlots(t *testing.T) {
 func TestRequestLimit(t *testing.T) {
 	f := serve(t, notes, api.Options{}, answerEmpty)
 	padded := func(size int) string {
-		return callMessage("add_note", `{"text":"`+strings.Repeat("x", size-len(callMessage("add_note", `{"text":""}`)))+`"}`)
+		padding := strings.Repeat("x", size-len(callMessage("add_note", `{"text":""}`)))
+		return callMessage("add_note", `{"text":"`+padding+`"}`)
 	}
-	expect(t, "at the limit", parseAnswer(t, f.send(message(t.Context(), padded(64<<10))).Body.Bytes()).verdict(), "ok")
+	expect(t, "at the limit", f.callWith(message(t.Context(), padded(64<<10))).verdict(), "ok")
 	for _, announced := range []bool{true, false} {
 		r := message(t.Context(), padded(64<<10+1))
 		if !announced {
 			r.ContentLength = -1
 		}
 		w := f.send(r)
-		expect(t, "past the limit", routeVerdict(w), "413 payload_too_large fix none")
-		expectIn(t, "details", w.Body.String(), `"resource_limit":{"resource":"request_body_bytes","limit":65536,"actual":65537}`)
+		expect(t, "past the limit", routeVerdict(w), tooLarge)
+		expectIn(t, "details", w.Body.String(),
+			`"resource_limit":{"resource":"request_body_bytes","limit":65536,"actual":65537}`)
 	}
 	batch := "[" + strings.Repeat(callMessage("list_notes", "{}")+",", 16) + callMessage("list_notes", "{}") + "]"
-	expect(t, "long batch", routeVerdict(f.send(message(t.Context(), batch))), "413 payload_too_large fix none")
+	expect(t, "long batch", routeVerdict(f.send(message(t.Context(), batch))), tooLarge)
 }
 
 func TestBodyLimitOfRoutes(t *testing.T) {
@@ -141,9 +144,9 @@ func TestBodyLimitOfRoutes(t *testing.T) {
       responses: {"200": {description: Done.}}
 `, api.Options{}, answerEmpty)
 	large := strings.Repeat(" ", 1<<20) + "{}"
-	expect(t, "default", routeVerdict(f.route("POST", "/notes", large)), "413 payload_too_large fix none")
+	expect(t, "default", routeVerdict(f.route("POST", "/notes", large)), tooLarge)
 	expect(t, "raised", routeVerdict(f.route("PUT", "/notes", large, "Content-Type", "text/plain")), "ok")
-	expect(t, "past the raised", routeVerdict(f.route("PUT", "/notes", large+large, "Content-Type", "text/plain")), "413 payload_too_large fix none")
+	expect(t, "twice that", routeVerdict(f.route("PUT", "/notes", large+large, "Content-Type", "text/plain")), tooLarge)
 }
 
 func TestRouteTimeout(t *testing.T) {
@@ -160,13 +163,13 @@ func TestRouteTimeout(t *testing.T) {
 
 func TestResultLimitCountsTheEncodedResult(t *testing.T) {
 	var body string
-	f := serve(t, notes, api.Options{}, func(_ context.Context, w http.ResponseWriter, _ *call.Request) error { return writeJSON(w, body) })
+	f := serve(t, notes, api.Options{}, answerFrom(&body))
 	for _, tt := range []struct{ name, text, read, write string }{
 		{"fits twice", strings.Repeat("x", 520_000), "ok", "ok"},
 		{"markup is not inflated", strings.Repeat("<", 520_000), "ok", "ok"},
-		{"fits once", strings.Repeat("x", 525_000), "0 result_too_large fix none", "200 outcome_unknown reconcile unknown"},
-		{"escapes count", strings.Repeat(`\"`, 200_000), "0 result_too_large fix none", "200 outcome_unknown reconcile unknown"},
-		{"never fits", strings.Repeat("x", 2<<20), "0 result_too_large fix none", "200 outcome_unknown reconcile unknown"},
+		{"fits once", strings.Repeat("x", 525_000), "0 result_too_large fix none", unknownAfter200},
+		{"escapes count", strings.Repeat(`\"`, 200_000), "0 result_too_large fix none", unknownAfter200},
+		{"never fits", strings.Repeat("x", 2<<20), "0 result_too_large fix none", unknownAfter200},
 	} {
 		body = `{"a":"` + tt.text + `"}`
 		read := f.call("list_notes", "{}")
@@ -187,12 +190,12 @@ func TestBoundsComeBeforeValidation(t *testing.T) {
 		`{"extra":` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + `}`: "deeper than",
 	} {
 		a, w := f.call("add_note", body), f.route("POST", "/notes", body)
-		expect(t, "tool", a.verdict(), "400 bad_request fix none")
-		expect(t, "route", routeVerdict(w), "400 bad_request fix none")
+		expect(t, "tool", a.verdict(), badRequest)
+		expect(t, "route", routeVerdict(w), badRequest)
 		expectIn(t, "tool", a.message(), want)
 		expectIn(t, "route", w.Body.String(), want)
 	}
-	expect(t, "parameter", routeVerdict(f.route("GET", "/notes?limit=1e9999999", "")), "400 bad_request fix none")
+	expect(t, "parameter", routeVerdict(f.route("GET", "/notes?limit=1e9999999", "")), badRequest)
 }
 
 func TestFailuresOfHandlers(t *testing.T) {
@@ -232,7 +235,7 @@ func TestHalfAnAnswerIsNoAnswer(t *testing.T) {
 		return errors.New("the disk failed")
 	})
 	expect(t, "read", f.call("list_notes", "{}").verdict(), "500 internal retry none")
-	expect(t, "write", f.call("add_note", "{}").verdict(), "200 outcome_unknown reconcile unknown")
+	expect(t, "write", f.call("add_note", "{}").verdict(), unknownAfter200)
 	defer func() { expect(t, "route", recover(), any(http.ErrAbortHandler)) }()
 	f.route("GET", "/notes", "")
 }
@@ -249,7 +252,7 @@ func TestShutdownWaitsForWrites(t *testing.T) {
 			t.Errorf("within the bound: %v", err)
 		}
 		for _, target := range []string{"/notes", "/healthz", "/mcp"} {
-			expect(t, target, routeVerdict(f.route("GET", target, "")), "503 service_unavailable retry none")
+			expect(t, target, routeVerdict(f.route("GET", target, "")), unavailable)
 		}
 		time.AfterFunc(time.Minute, func() { close(s.release) })
 		if err := f.Shutdown(t.Context()); err != nil {
@@ -260,7 +263,9 @@ func TestShutdownWaitsForWrites(t *testing.T) {
 }
 
 func TestLargestLimitsMeanNoLimit(t *testing.T) {
-	opts := api.Options{MaxBodyBytes: math.MaxInt, MaxRequestBytes: math.MaxInt, MaxResultBytes: math.MaxInt, ToolMode: "search"}
+	opts := api.Options{
+		MaxBodyBytes: math.MaxInt, MaxRequestBytes: math.MaxInt, MaxResultBytes: math.MaxInt, ToolMode: "search",
+	}
 	f := serve(t, notes, opts, func(_ context.Context, w http.ResponseWriter, req *call.Request) error {
 		if req.Body == nil {
 			return writeJSON(w, `{"a":1,"b":2}`)
@@ -279,7 +284,7 @@ func TestNoMessageIsDroppedInSilence(t *testing.T) {
 	})
 	write := callMessage("add_note", "{}")
 	for _, body := range []string{write + "\n" + write, "[" + write + "," + write + "]"} {
-		expect(t, body, routeVerdict(f.send(message(t.Context(), body))), "400 bad_request fix none")
+		expect(t, body, routeVerdict(f.send(message(t.Context(), body))), badRequest)
 	}
 	expect(t, "runs", runs.Load(), 0)
 }

@@ -35,7 +35,8 @@ func TestManyCallers(t *testing.T) {
 	const callers, calls = 256, 50_000
 	var running, most, interrupted atomic.Int32
 	started, finished := make([]atomic.Int32, calls), make([]atomic.Int32, calls)
-	f := serve(t, notes, api.Options{Logger: slog.New(slog.DiscardHandler)}, func(ctx context.Context, w http.ResponseWriter, req *call.Request) error {
+	opts := api.Options{Logger: slog.New(slog.DiscardHandler)}
+	f := serve(t, notes, opts, func(ctx context.Context, w http.ResponseWriter, req *call.Request) error {
 		now := running.Add(1)
 		defer running.Add(-1)
 		for seen := most.Load(); now > seen && !most.CompareAndSwap(seen, now); {
@@ -145,8 +146,8 @@ func (c *caller) send(body string, leave bool) (_ []byte, err error) {
 		}
 		c.reader = bufio.NewReader(c.conn)
 	}
-	_, err = fmt.Fprintf(c.conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
-		"Accept: */*\r\nContent-Length: %d\r\n\r\n%s", token, len(body), body)
+	_, err = fmt.Fprintf(c.conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"+
+		"Content-Type: application/json\r\nAccept: */*\r\nContent-Length: %d\r\n\r\n%s", token, len(body), body)
 	if err != nil || leave {
 		time.Sleep(200 * time.Microsecond)
 		c.hangUp()

@@ -54,7 +54,9 @@ func TestBasePathAndAuthenticator(t *testing.T) {
 	f := serve(t, notes, api.Options{BasePath: "/v1/", Authenticator: func(r *http.Request) (api.Caller, error) {
 		return api.Caller{Actor: r.Header.Get("X-User")}, nil
 	}}, answerEmpty)
-	for target, want := range map[string]int{"/v1/notes": 200, "/v1/healthz": 200, "/v1/openapi.json": 200, "/v1/mcp": 405, "/notes": 404, "/v1notes": 404} {
+	for target, want := range map[string]int{
+		"/v1/notes": 200, "/v1/healthz": 200, "/v1/openapi.json": 200, "/v1/mcp": 405, "/notes": 404, "/v1notes": 404,
+	} {
 		expect(t, target, f.route("GET", target, "", "X-User", "reader").Code, want)
 	}
 	for _, actor := range []string{"", "local"} {
@@ -72,7 +74,8 @@ paths:
       parameters: [{name: ask, in: query, schema: {type: boolean}}]
       responses: {"200": {description: Done.}}
 `, api.Options{}, func(ctx context.Context, w http.ResponseWriter, req *call.Request) error {
-		if api.Allowed(ctx, api.Question{Action: "read"}); req.Params[0] != nil {
+		api.Allowed(ctx, api.Question{Action: "read"}) // which does not count as asking
+		if req.Params[0] != nil {
 			if err := api.Authorize(ctx, api.Question{Action: "read"}); err != nil {
 				return err
 			}
@@ -94,7 +97,10 @@ paths:
   /door:
     get:
       operationId: door
-      responses: {"200": {description: Done., content: {application/json: {schema: {properties: {state: {enum: [open, shut]}}}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {properties: {state: {enum: [open, shut]}}}}}
 `, api.Options{CheckResponses: true}, func(_ context.Context, w http.ResponseWriter, _ *call.Request) error {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
@@ -115,19 +121,25 @@ paths:
 func TestSearchMode(t *testing.T) {
 	const page = `{"items":[{"id":1,"user":{"login":"a","bio":"x"},"a.b":2},{"id":2,"user":null}],"none":[],"total":2}`
 	body := page
-	f := serve(t, notes, api.Options{ToolMode: "search"}, func(_ context.Context, w http.ResponseWriter, _ *call.Request) error { return writeJSON(w, body) })
-	expect(t, "search", f.call("search_tools", `{"query":"add a note","limit":"1"}`).text, `{"tools":[{"name":"add_note","summary":"POST /notes","read_only":false}]}`)
-	expectIn(t, "describe", f.call("describe_tool", `{"name":"list_notes"}`).text, `"inputSchema":{"type":"object","properties":{"limit"`)
-	expect(t, "misspelt", f.call("describe_tool", `{"name":"list_note"}`).message(), `unknown tool "list_note"; the nearest is "list_notes"`)
-	expect(t, "write as a read", f.call("call_read_tool", `{"name":"add_note"}`).message(), "add_note is a write, which only call_write_tool runs")
+	f := serve(t, notes, api.Options{ToolMode: "search"}, answerFrom(&body))
+	expect(t, "search", f.call("search_tools", `{"query":"add a note","limit":"1"}`).text,
+		`{"tools":[{"name":"add_note","summary":"POST /notes","read_only":false}]}`)
+	expectIn(t, "describe", f.call("describe_tool", `{"name":"list_notes"}`).text,
+		`"inputSchema":{"type":"object","properties":{"limit"`)
+	expect(t, "misspelt", f.call("describe_tool", `{"name":"list_note"}`).message(),
+		`unknown tool "list_note"; the nearest is "list_notes"`)
+	expect(t, "write as a read", f.call("call_read_tool", `{"name":"add_note"}`).message(),
+		"add_note is a write, which only call_write_tool runs")
 	expect(t, "write", f.call("call_write_tool", `{"name":"add_note","arguments":{"n":1}}`).text, page)
 	expectIn(t, "directly", f.send(message(t.Context(), callMessage("add_note", "{}"))).Body.String(), `"code":-32602`)
 
 	fields := func(paths string) answer { return f.call("call_read_tool", `{"name":"list_notes","fields":`+paths+`}`) }
-	expect(t, "fields", fields(`["items.user.login","total","items.a.b","none.x"]`).text, `{"items":[{"user":{"login":"a"},"a.b":2},{"user":null}],"none":[],"total":2}`)
-	expect(t, "typo", fields(`["items.idd"]`).message(), `the field "items.idd" matches nothing in the result; the nearest is "items.id"`)
+	expect(t, "fields", fields(`["items.user.login","total","items.a.b","none.x"]`).text,
+		`{"items":[{"user":{"login":"a"},"a.b":2},{"user":null}],"none":[],"total":2}`)
+	expect(t, "typo", fields(`["items.idd"]`).message(),
+		`the field "items.idd" matches nothing in the result; the nearest is "items.id"`)
 	body = `{"items":[{"user":{"login":"a"}},{"user":null}]}`
-	expect(t, "typo beside a null", fields(`["items.user.logn"]`).verdict(), "400 bad_request fix none")
+	expect(t, "typo beside a null", fields(`["items.user.logn"]`).verdict(), badRequest)
 	body = `[{"id":1,"x":"` + strings.Repeat("x", 2<<20) + `"}]`
 	expect(t, "too large whole", fields(`[]`).verdict(), "0 result_too_large fix none")
 	expect(t, "wrapped", fields(`["id"]`).text, `{"result":[{"id":1}]}`)
@@ -151,13 +163,18 @@ paths:
       responses: {"200": {description: Done., content: {application/json: {schema: {type: object}}}}}
 `, api.Options{SchemaDialect: "portable"}, echo)
 	ask := func(method, params string) string {
-		return f.send(message(t.Context(), `{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":{`+params+`}}`)).Body.String()
+		return f.send(message(t.Context(), rpc(method, params))).Body.String()
 	}
-	list := ask("tools/list", "")
-	for _, want := range []string{`"page_size_2":{"type":"integer"`, `"required":["site_id"]`, `"argument":"site_id","tools":["get"],"templates":["test://sites/{site_id}"]`} {
+	list := ask("tools/list", "{}")
+	for _, want := range []string{
+		`"page_size_2":{"type":"integer"`,
+		`"required":["site_id"]`,
+		`"argument":"site_id","tools":["get"],"templates":["test://sites/{site_id}"]`,
+	} {
 		expectIn(t, "list", list, want)
 	}
 	expectIn(t, "call", f.call("get", `{"site_id":"a","page_size_2":3,"page_size":"b"}`).text, `"params":["a",3,"b"]`)
-	expect(t, "refusal", f.call("get", `{"site_id":"a","page_size_2":10}`).message(), `"page_size_2" must be <= 9 but found 10`)
-	expectIn(t, "resource", ask("resources/read", `"uri":"test://sites/a"`), `\"params\":[\"a\",null,null]`)
+	expect(t, "refusal", f.call("get", `{"site_id":"a","page_size_2":10}`).message(),
+		`"page_size_2" must be <= 9 but found 10`)
+	expectIn(t, "resource", ask("resources/read", `{"uri":"test://sites/a"}`), `\"params\":[\"a\",null,null]`)
 }

@@ -33,10 +33,11 @@ func newGateway(t *testing.T, yaml, actions, base string, opts api.Options) gate
 		t.Fatal(err)
 	}
 	g := gateway{seen: make(chan string, 1)}
-	g.fixture = forwardWith(t, result, opts, forward.Config{URL: base}, func(_ http.ResponseWriter, r *http.Request) {
+	upstream := startUpstream(t, forward.Config{URL: base}, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		g.seen <- strings.TrimSpace(r.RequestURI + " " + r.Header.Get("Content-Type") + " " + string(body))
 	})
+	g.fixture = forwardWith(t, result, opts, upstream)
 	return g
 }
 
@@ -229,15 +230,15 @@ func TestARouteFindsTheOperationThatItsBodyFits(t *testing.T) {
     put:
       operationId: purge
       x-policy: {action: purge}
-      requestBody: {required: true, content: {application/json: {schema: {required: [op], properties: {op: {const: purge}}}}}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {required: [op], properties: {op: {const: purge}}}}}
   /labels#share:
     put:
       operationId: share
       requestBody: {content: {application/json: {schema: {properties: {link: {type: string}}}}}}
 `
-	policy := writeFile(t, "write.cedar", `permit (principal, action == Lockstep::Action::"write", resource);`)
-	var opts api.Options
-	opts.Policy.Policy = policy
+	opts := withPolicy(t, `permit (principal, action == Lockstep::Action::"write", resource);`)
 	var got string
 	f := serve(t, yaml, opts, func(_ context.Context, _ http.ResponseWriter, req *call.Request) error {
 		got = req.Operation.ID + " " + string(req.Body.Bytes)
@@ -255,8 +256,7 @@ func TestARouteFindsTheOperationThatItsBodyFits(t *testing.T) {
 }
 
 func TestPolicyJudgesASpanningValueAsTheUpstreamWill(t *testing.T) {
-	var opts api.Options
-	opts.Policy.Policy = writeFile(t, "p.cedar", `permit (principal, action, resource) unless { context.path == "a/b" };`)
+	opts := withPolicy(t, `permit (principal, action, resource) unless { context.path == "a/b" };`)
 	newGateway(t, `x-policy: {attributes: [path]}
 paths: {"/kv/{+path}": {get: {operationId: read, x-policy: {context: {path: $request.path.path}}}}}`,
 		"", "", opts).expect(`

@@ -19,7 +19,7 @@ import (
 func TestALargeAnswerIsSelectedFromInEveryMode(t *testing.T) {
 	body := "[" + strings.Repeat(`{"id":1,"text":"`+strings.Repeat("x", 1000)+`"},`, 1200) + `{"id":9007199254740993}]`
 	upstream := func(w http.ResponseWriter, _ *http.Request) { _ = writeJSON(w, body) }
-	handler := func(_ context.Context, w http.ResponseWriter, _ *call.Request) error { return writeJSON(w, body) }
+	handler := answerFrom(&body)
 	opts := api.Options{MaxResultBytes: 50_000}
 	for _, f := range []*fixture{
 		forwardTo(t, notes, opts, forward.Config{}, upstream),
@@ -71,7 +71,8 @@ paths:
       responses:
         200: {description: d, content: {application/json: {schema: {required: [id], properties: {id: {type: string}}}}}}
 `
-	for document, required := range map[string]string{cached: `["id"]`, cached + "        304: {description: d}\n": ""} {
+	const notModified = "        304: {description: d}\n"
+	for document, required := range map[string]string{cached: `["id"]`, cached + notModified: ""} {
 		output := compiled(t, document, compile.Options{}).Surface.Tools[0].Output
 		expect(t, "required", string(jsonval.Get(output, "required")), required)
 	}

@@ -7,11 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	jsonv2 "github.com/go-json-experiment/json"
-
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/core/call"
-	"github.com/lockstep/lockstep/internal/generator/compile"
 	"github.com/lockstep/lockstep/internal/runtime/forward"
 )
 
@@ -48,20 +45,16 @@ components:
 // inEveryMode runs a test against a handler, a wrapped service and an upstream
 // that all answer alike. Only the secret named "own" is revealed.
 func inEveryMode(t *testing.T, answer http.HandlerFunc, test func(t *testing.T, f *fixture)) {
-	opts := api.Options{Policy: api.PolicyFiles{Policy: writeFile(t, "policy.cedar", `
+	opts := withPolicy(t, `
 permit (principal, action in [Lockstep::Action::"read", Lockstep::Action::"write"], resource);
 permit (principal, action == Lockstep::Action::"see", resource) when { context.name == "own" };
-@approval("self") permit (principal, action == Lockstep::Action::"see", resource);`)}}
-	t.Run("generated", func(t *testing.T) {
-		test(t, serve(t, secretsDocument, opts, func(ctx context.Context, w http.ResponseWriter, _ *call.Request) error {
-			answer(w, new(http.Request).WithContext(ctx))
-			return nil
-		}))
-	})
-	t.Run("wrapped", func(t *testing.T) {
-		surface, _ := jsonv2.Marshal(compiled(t, secretsDocument, compile.Options{}).Surface)
-		test(t, start(t, api.Wrap(surface, []byte("{}"), answer), opts))
-	})
+@approval("self") permit (principal, action == Lockstep::Action::"see", resource);`)
+	handler := func(ctx context.Context, w http.ResponseWriter, _ *call.Request) error {
+		answer(w, new(http.Request).WithContext(ctx))
+		return nil
+	}
+	t.Run("generated", func(t *testing.T) { test(t, serve(t, secretsDocument, opts, handler)) })
+	t.Run("wrapped", func(t *testing.T) { test(t, wrap(t, secretsDocument, opts, answer)) })
 	t.Run("forwarded", func(t *testing.T) { test(t, forwardTo(t, secretsDocument, opts, forward.Config{}, answer)) })
 }
 
@@ -79,7 +72,8 @@ func TestASecretIsLeftOutAndNamed(t *testing.T) {
 		w := f.route("GET", "/secrets/other", "")
 		expect(t, "route", w.Body.String(), `{"data":[{"labels":{"data":"kept"}}]}`)
 		expect(t, "header", w.Header().Get("Lockstep-Withheld"), "data")
-		expect(t, "tool", f.call("get", `{"name":"other"}`).text, `{"data":[{"labels":{"data":"kept"}}],"_withheld":["data"]}`)
+		expect(t, "tool", f.call("get", `{"name":"other"}`).text,
+			`{"data":[{"labels":{"data":"kept"}}],"_withheld":["data"]}`)
 		expect(t, "revealed by route", f.route("GET", "/secrets/own", "").Body.String(), whole)
 		expect(t, "revealed by tool", f.call("get", `{"name":"own"}`).text, whole)
 	})
@@ -128,8 +122,9 @@ func TestNothingGetsRoundASecret(t *testing.T) {
 
 func TestNoProjectionReadsASecret(t *testing.T) {
 	answer := answerWith(200, "application/json", `{"data":[{"data":"hunter2"}]}`)
-	f := forwardTo(t, secretsDocument, api.Options{ToolMode: "search", Policy: api.PolicyFiles{Policy: writeFile(t, "p.cedar",
-		`permit (principal, action, resource) unless { action == Lockstep::Action::"see" };`)}}, forward.Config{}, answer)
+	opts := withPolicy(t, `permit (principal, action, resource) unless { action == Lockstep::Action::"see" };`)
+	opts.ToolMode = "search"
+	f := forwardTo(t, secretsDocument, opts, forward.Config{}, answer)
 	for shape, want := range map[string]string{
 		`"select":"$.data[?@.data=='hunter2']"`:  `"matches":0`,
 		`"select":"$..data"`:                     `"matches":1`,
@@ -142,13 +137,12 @@ func TestNoProjectionReadsASecret(t *testing.T) {
 			t.Errorf("%s gives %s, want %s and no secret", shape, got, want)
 		}
 	}
-	expect(t, "built", f.call("call_write_tool", `{"name":"put","arguments":{"name":"a"}}`).text, `{"_withheld":["data"]}`)
+	built := f.call("call_write_tool", `{"name":"put","arguments":{"name":"a"}}`)
+	expect(t, "built", built.text, `{"_withheld":["data"]}`)
 }
 
 func TestAHandlersErrorLosesItsSecrets(t *testing.T) {
-	opts := api.Options{Policy: api.PolicyFiles{
-		Policy: writeFile(t, "p.cedar", `permit (principal, action == Lockstep::Action::"read", resource);`),
-	}}
+	opts := withPolicy(t, `permit (principal, action == Lockstep::Action::"read", resource);`)
 	f := serve(t, secretsDocument, opts, func(context.Context, http.ResponseWriter, *call.Request) error {
 		return api.Errorf(api.Conflict, "stale").With("current", map[string]any{"n": 1, "data": "hunter2"})
 	})

@@ -31,7 +31,7 @@ func TestOneActorCannotLockOutAnother(t *testing.T) {
 	for transport, send := range map[string]func(f *fixture, actor string) string{
 		"tool": func(f *fixture, actor string) string {
 			r := by(actor, message(context.Background(), callMessage("list_notes", "{}")))
-			return parseAnswer(t, f.send(r).Body.Bytes()).verdict()
+			return f.callWith(r).verdict()
 		},
 		"route": func(f *fixture, actor string) string {
 			return routeVerdict(f.send(by(actor, request(context.Background(), "GET", "/notes", ""))))
@@ -48,15 +48,14 @@ func TestOneActorCannotLockOutAnother(t *testing.T) {
 				go func() { expect(t, transport+" of "+actor, send(f, actor), "ok") }()
 				synctest.Wait()
 			}
-			const refused = "429 too_many_requests retry none"
 			for range 8 {
 				occupy("greedy")
 			}
-			expect(t, transport+" past the limit", send(f, "greedy"), refused)
+			expect(t, transport+" past the limit", send(f, "greedy"), tooMany)
 			occupy("second")
-			expect(t, transport+" of an actor that holds one", send(f, "second"), refused)
+			expect(t, transport+" of an actor that holds one", send(f, "second"), tooMany)
 			occupy("third")
-			expect(t, transport+" past the reserve", send(f, "fourth"), refused)
+			expect(t, transport+" past the reserve", send(f, "fourth"), tooMany)
 			close(release)
 			synctest.Wait()
 			expect(t, transport+" afterwards", send(f, "greedy"), "ok")
@@ -94,15 +93,16 @@ func TestBufferedBytesAreBoundedAndShared(t *testing.T) {
 			go f.ServeHTTP(slowReader{httptest.NewRecorder(), release}, read("greedy", 4<<20))
 		}
 		synctest.Wait()
-		const refused = "429 too_many_requests retry none"
 		w := f.send(read("greedy", 4<<20))
-		expect(t, "a third answer", routeVerdict(w), refused)
+		expect(t, "a third answer", routeVerdict(w), tooMany)
 		expect(t, "its headers", w.Header().Get("Retry-After")+w.Header().Get("Etag"), "1")
 		large := by("greedy", message(t.Context(), callMessage("list_notes", `{"limit":4000000}`)))
-		expect(t, "a tool's answer", parseAnswer(t, f.send(large).Body.Bytes()).verdict(), refused)
+		expect(t, "a tool's answer", f.callWith(large).verdict(), tooMany)
 		body := `{"extra":[` + strings.Repeat("{},", 100_000) + `{}]}`
-		write := func() string { return routeVerdict(f.send(by("greedy", request(t.Context(), "POST", "/notes", body)))) }
-		expect(t, "a body of many values", write(), refused)
+		write := func() string {
+			return routeVerdict(f.send(by("greedy", request(t.Context(), "POST", "/notes", body))))
+		}
+		expect(t, "a body of many values", write(), tooMany)
 		expect(t, "a small answer", routeVerdict(f.send(read("greedy", 100))), "ok")
 		expect(t, "another actor", routeVerdict(f.send(read("polite", 700<<10))), "ok")
 		close(release)
@@ -153,6 +153,6 @@ func TestRateLimitCountsEachActorOverBothTransports(t *testing.T) {
 		expect(t, "another actor", routeVerdict(f.send(by("other", request(t.Context(), "GET", "/notes", "")))), "ok")
 		time.Sleep(31 * time.Second)
 		expect(t, "later", f.call("list_notes", "{}").verdict(), "ok")
-		expect(t, "only one came back", f.call("list_notes", "{}").verdict(), "429 too_many_requests retry none")
+		expect(t, "only one came back", f.call("list_notes", "{}").verdict(), tooMany)
 	})
 }

@@ -21,7 +21,8 @@ paths:
   /chat:
     post:
       operationId: chat
-      responses: {"200": {description: Done., content: {application/json: {schema: {type: object}}, text/event-stream: {}}}}
+      responses:
+        "200": {description: Done., content: {application/json: {schema: {type: object}}, text/event-stream: {}}}
   /tail:
     get:
       operationId: tail
@@ -48,7 +49,7 @@ func TestWriteIsCancelledOnlyOnceItStreams(t *testing.T) {
 		for _, ending := range []string{"caller leaves", "server stops"} {
 			synctest.Test(t, func(t *testing.T) {
 				var before, after bool
-				f := serve(t, chats, api.Options{}, func(ctx context.Context, w http.ResponseWriter, _ *call.Request) error {
+				handler := func(ctx context.Context, w http.ResponseWriter, _ *call.Request) error {
 					time.Sleep(2 * time.Second)
 					before = ctx.Err() != nil
 					w.Header().Set("Content-Type", contentType)
@@ -56,7 +57,8 @@ func TestWriteIsCancelledOnlyOnceItStreams(t *testing.T) {
 					time.Sleep(time.Second)
 					after = ctx.Err() != nil
 					return nil
-				})
+				}
+				f := serve(t, chats, api.Options{}, handler)
 				ctx, leave := context.WithCancel(t.Context())
 				defer leave()
 				time.AfterFunc(time.Second, func() {
@@ -68,17 +70,16 @@ func TestWriteIsCancelledOnlyOnceItStreams(t *testing.T) {
 				})
 				f.send(request(ctx, "POST", "/chat", ""))
 				synctest.Wait()
-				expect(t, contentType+", "+ending+": cancelled before the answer", before, false)
-				expect(t, contentType+", "+ending+": cancelled after its head", after, contentType == "text/event-stream")
+				what := contentType + ", " + ending
+				expect(t, what+": cancelled before the answer", before, false)
+				expect(t, what+": cancelled after its head", after, contentType == "text/event-stream")
 			})
 		}
 	}
 }
 
 func TestUpstreamTimeoutHoldsUntilAStreamBegins(t *testing.T) {
-	f := forwardTo(t, chats, api.Options{MaxConcurrent: 1}, forward.Config{Timeout: 50 * time.Millisecond}, func(_ http.ResponseWriter, r *http.Request) {
-		<-r.Context().Done()
-	})
+	f := forwardTo(t, chats, api.Options{MaxConcurrent: 1}, forward.Config{Timeout: 50 * time.Millisecond}, neverAnswer)
 	for range 2 {
 		expectIn(t, "tool", f.call("chat", "{}").message(), "the upstream's answer did not arrive")
 	}
@@ -88,7 +89,8 @@ func TestUpstreamTimeoutHoldsUntilAStreamBegins(t *testing.T) {
 func TestAnswersOfUnknownLengthArriveAsTheyCome(t *testing.T) {
 	const timeout = 500 * time.Millisecond
 	next := make(chan struct{})
-	f := forwardTo(t, chats, api.Options{}, forward.Config{Timeout: timeout}, func(w http.ResponseWriter, r *http.Request) {
+	cfg := forward.Config{Timeout: timeout}
+	f := forwardTo(t, chats, api.Options{}, cfg, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/chat" {
 			w.Header().Set("Content-Type", "text/event-stream")
 		}
@@ -121,10 +123,11 @@ func TestAnswersOfUnknownLengthArriveAsTheyCome(t *testing.T) {
 }
 
 func TestSlowWriteIsStillAnswered(t *testing.T) {
-	web := httptest.NewUnstartedServer(serve(t, notes, api.Options{}, func(_ context.Context, w http.ResponseWriter, _ *call.Request) error {
-		time.Sleep(50 * time.Millisecond)
+	f := serve(t, notes, api.Options{}, func(_ context.Context, w http.ResponseWriter, _ *call.Request) error {
+		time.Sleep(50 * time.Millisecond) // a socket's deadline follows the real clock
 		return writeJSON(w, "{}")
-	}))
+	})
+	web := httptest.NewUnstartedServer(f)
 	web.Config.WriteTimeout = 10 * time.Millisecond
 	web.Start()
 	defer web.Close()

@@ -7,7 +7,6 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -31,9 +30,15 @@ paths:
         - {name: all, in: query, allowEmptyValue: true, schema: {type: boolean}}
         - {name: after, in: query, schema: {type: string, format: date}}
         - {name: note, in: query, schema: {type: string}}
-        - {name: range, in: query, style: deepObject, schema: {properties: {low: {type: integer}, high: {type: integer}}}}
+        - name: range
+          in: query
+          style: deepObject
+          schema: {properties: {low: {type: integer}, high: {type: integer}}}
         - {name: id, in: cookie, style: cookie, schema: {type: array, items: {type: string}}}
-        - {name: prefs, in: cookie, style: cookie, schema: {type: object, properties: {hello: {type: string}, n: {type: integer}}}}
+        - name: prefs
+          in: cookie
+          style: cookie
+          schema: {type: object, properties: {hello: {type: string}, n: {type: integer}}}
       responses: &ok {"204": {description: Done.}}
     post:
       operationId: save
@@ -67,7 +72,9 @@ paths:
       requestBody:
         content:
           multipart/related:
-            schema: {required: [metadata], properties: {metadata: {type: object}, content: {type: string, format: binary}}}
+            schema:
+              required: [metadata]
+              properties: {metadata: {type: object}, content: {type: string, format: binary}}
       responses: *ok
   /mixed:
     post:
@@ -129,11 +136,12 @@ func sent(r *http.Request) string {
 
 // styledServer returns a server whose upstream keeps the last request, and its body, in last.
 func styledServer(t *testing.T, lenient bool, last *http.Request, body *string) *fixture {
-	result, err := compile.File(writeFile(t, "openapi.yaml", styled), document.Options{}, compile.Options{Forwarding: true})
+	path := writeFile(t, "openapi.yaml", styled)
+	result, err := compile.File(path, document.Options{}, compile.Options{Forwarding: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	upstream := startUpstream(t, func(_ http.ResponseWriter, r *http.Request) {
+	upstream := startUpstream(t, forward.Config{}, func(_ http.ResponseWriter, r *http.Request) {
 		content, _ := io.ReadAll(r.Body)
 		*last, *body = *r, string(content)
 		last.Body = io.NopCloser(strings.NewReader(*body))
@@ -141,16 +149,6 @@ func styledServer(t *testing.T, lenient bool, last *http.Request, body *string) 
 	return start(t, api.Service(server.NewService(server.Source{Load: func(func(string)) (*server.API, error) {
 		return &server.API{Surface: result.Surface, Upstream: upstream, Lenient: lenient}, nil
 	}})), api.Options{})
-}
-
-func startUpstream(t *testing.T, handler http.HandlerFunc) server.Upstream {
-	web := httptest.NewServer(handler)
-	t.Cleanup(web.Close)
-	upstream, err := forward.New(forward.Config{URL: web.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return upstream
 }
 
 func TestStylesGoOutAndComeBackIn(t *testing.T) {
@@ -162,11 +160,13 @@ func TestStylesGoOutAndComeBackIn(t *testing.T) {
 		{"find", `{"q":"a/b:c,d=e&f#g+h;i x%2By 100%"}`, "q=a/b:c,d=e%26f%23g%2Bh%3Bi%20x%2By%20100%25"},
 		{"find", `{"all":"","after":"","note":"","range":{"low":"","high":2}}`, "all=&note=&range%5Bhigh%5D=2"},
 		{"find", `{"id":["a","b"],"prefs":{"hello":"you%2C there!","n":4}}`, "id=a; id=b; hello=you%2C there!; n=4"},
-		{"form", `{"image":"` + encode("GIF89a") + `","page":"p","each":[{"a":1},{}],"joined":[1,2],"deep":{"y":2},"spread":{"x":1}}`,
+		{"form", `{"image":"` + encode("GIF89a") + `","page":"p","each":[{"a":1},{}],` +
+			`"joined":[1,2],"deep":{"y":2},"spread":{"x":1}}`,
 			`multipart/form-data; x()1; deep[y]()2; joined()1|2; each(application/ld+json){"a":1}; ` +
 				`each(application/ld+json){}; page(text/html)p; image(image/gif)GIF89a`},
 		{"related", `{"content":"_-8","metadata":{"a":1}}`,
-			"multipart/related application/json; metadata(application/json){\"a\":1}; content(application/octet-stream)\xff\xef"},
+			`multipart/related application/json; metadata(application/json){"a":1}; ` +
+				"content(application/octet-stream)\xff\xef"},
 		{"mixed", `{"body":[{"n":1},"` + encode("%PDF") + `","` + encode("2") + `"]}`,
 			`multipart/mixed; (application/json){"n":1}; (application/pdf)%PDF; (application/pdf)2`},
 		{"batch", `{"body":"` + encode("--own\r\n\r\nGET /a\r\n--own--\r\n") + `"}`, "multipart/mixed; ()GET /a"},
@@ -178,14 +178,16 @@ func TestStylesGoOutAndComeBackIn(t *testing.T) {
 		expect(t, tt.arguments+" by route", w.Body.String()+sent(&last), tt.want)
 	}
 	for _, tt := range []struct{ target, contentType, body, want string }{
-		{"/form", "multipart/form-data", "Content-Disposition: form-data; name=page\r\nContent-Type: text/markdown\r\n\r\np",
+		{"/form", "multipart/form-data",
+			"Content-Disposition: form-data; name=page\r\nContent-Type: text/markdown\r\n\r\np",
 			"multipart/form-data; page(text/markdown)p"},
 		{"/form", "multipart/form-data", "Content-Disposition: form-data; name=each\r\n\r\n[{},{}]",
 			"multipart/form-data; each(application/ld+json){}; each(application/ld+json){}"},
 		{"/related", "multipart/related", "\r\n{}\r\n--b\r\nContent-Type: image/png\r\n\r\npixels",
 			"multipart/related application/json; metadata(application/json){}; content(image/png)pixels"},
 	} {
-		w := f.route("POST", tt.target, "--b\r\n"+tt.body+"\r\n--b--\r\n", "Content-Type", tt.contentType+"; boundary=b")
+		parts := "--b\r\n" + tt.body + "\r\n--b--\r\n"
+		w := f.route("POST", tt.target, parts, "Content-Type", tt.contentType+"; boundary=b")
 		expect(t, tt.body, w.Body.String()+sent(&last), tt.want)
 	}
 }
@@ -200,8 +202,8 @@ func TestRefusalsSayHowToFixTheCall(t *testing.T) {
 		{"pay", `{"sum":1}`, `"sum" is not an argument: it belongs under "body", as in {"body": {"sum": ...}}`},
 		{"move", `{"body":{"path":"a"}}`, `"body" is not an argument: give its members as arguments of their own`},
 		{"move", `{"id":1}`, `"id" is read-only: leave it out`},
-		{"move", `{"path":"a"}`,
-			`"path_path" is required ("path_path" goes in the URL's path, /files/{path}, and "path" goes in the request's body)`},
+		{"move", `{"path":"a"}`, `"path_path" is required ` +
+			`("path_path" goes in the URL's path, /files/{path}, and "path" goes in the request's body)`},
 	} {
 		expect(t, tt.arguments, f.call(tt.tool, tt.arguments).message(), tt.want)
 	}
@@ -210,17 +212,16 @@ func TestRefusalsSayHowToFixTheCall(t *testing.T) {
 func TestLenientLeavesBodiesToTheUpstream(t *testing.T) {
 	var body string
 	f := styledServer(t, true, new(http.Request), &body)
-	const refused = "400 bad_request fix none"
 	for text, want := range map[string]string{
 		`{"sum":"ten","x":[]}`:                                     "ok",
 		`{"to":{"account":"a","bank":1}}`:                          "ok",
-		`{"a":"","b":"","c":"","d":"","e":"","to":{"account":[]}}`: refused,
-		`{"to":{}}`:                            refused,
-		`{"to":"a"}`:                           refused,
-		`{"to":{"account":"a","Account":"b"}}`: refused,
-		`{"TO":{"account":"b"}}`:               refused,
-		`[{"to":{"account":"b"}}]`:             refused,
-		`{"to":`:                               refused,
+		`{"a":"","b":"","c":"","d":"","e":"","to":{"account":[]}}`: badRequest,
+		`{"to":{}}`:                            badRequest,
+		`{"to":"a"}`:                           badRequest,
+		`{"to":{"account":"a","Account":"b"}}`: badRequest,
+		`{"TO":{"account":"b"}}`:               badRequest,
+		`[{"to":{"account":"b"}}]`:             badRequest,
+		`{"to":`:                               badRequest,
 	} {
 		body = ""
 		expect(t, text, routeVerdict(f.route("POST", "/pay", text)), want)
@@ -229,6 +230,6 @@ func TestLenientLeavesBodiesToTheUpstream(t *testing.T) {
 			expect(t, text+" by tool", f.call("pay", `{"body":`+text+`}`).verdict(), want)
 		}
 	}
-	expect(t, "parameter", routeVerdict(f.route("POST", "/pay?n=x", "{}")), refused)
+	expect(t, "parameter", routeVerdict(f.route("POST", "/pay?n=x", "{}")), badRequest)
 	expect(t, "readOnly", routeVerdict(f.route("PUT", "/files/a", `{"id":1}`))+body, `ok{"id":1}`)
 }

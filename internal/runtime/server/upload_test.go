@@ -15,11 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	jsonv2 "github.com/go-json-experiment/json"
-
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/internal/core/call"
-	"github.com/lockstep/lockstep/internal/generator/compile"
 	"github.com/lockstep/lockstep/internal/runtime/forward"
 )
 
@@ -79,11 +76,6 @@ func uploadServers(t *testing.T, opts api.Options, got *atomic.Value) map[string
 			got.Store(summary)
 		}
 	}
-	result := compiled(t, uploads, compile.Options{})
-	surfaceJSON, err := jsonv2.Marshal(result.Surface)
-	if err != nil {
-		t.Fatal(err)
-	}
 	return map[string]*fixture{
 		"generated": serve(t, uploads, opts, func(_ context.Context, _ http.ResponseWriter, req *call.Request) error {
 			body, _ := req.Body.Open()
@@ -94,7 +86,7 @@ func uploadServers(t *testing.T, opts api.Options, got *atomic.Value) map[string
 			got.Store(summary)
 			return nil
 		}),
-		"wrapped":   start(t, api.Wrap(surfaceJSON, result.Document.JSON(), http.HandlerFunc(own)), opts),
+		"wrapped":   wrap(t, uploads, opts, own),
 		"forwarded": forwardTo(t, uploads, opts, forward.Config{}, own),
 	}
 }
@@ -107,11 +99,12 @@ func upload(t *testing.T, f *fixture, contentType string, content []byte, length
 }
 
 func filesForm(title string, files ...[]byte) []byte {
+	const part = "--b\r\nContent-Disposition: form-data; name="
 	var form []byte
 	for i, content := range files {
-		form = fmt.Appendf(form, "--b\r\nContent-Disposition: form-data; name=file; filename=f%d\r\n\r\n%s\r\n", i, content)
+		form = fmt.Appendf(form, part+"file; filename=f%d\r\n\r\n%s\r\n", i, content)
 	}
-	return fmt.Appendf(form, "--b\r\nContent-Disposition: form-data; name=%s\r\n\r\nT\r\n--b--\r\n", title)
+	return fmt.Appendf(form, part+"%s\r\n\r\nT\r\n--b--\r\n", title)
 }
 
 const (
@@ -141,12 +134,12 @@ func TestUploadsAreNotHeldInMemory(t *testing.T) {
 		}
 		got.Store("")
 		verdict, _ := upload(t, f, formType, filesForm("other", large), -1)
-		expect(t, mode+" without a title", verdict+got.Load().(string), "400 bad_request fix none")
+		expect(t, mode+" without a title", verdict+got.Load().(string), badRequest)
 	}
 }
 
 func TestUploadsWaitForPolicy(t *testing.T) {
-	opts := api.Options{Policy: api.PolicyFiles{Policy: writeFile(t, "none.cedar", "forbid (principal, action, resource);")}}
+	opts := withPolicy(t, "forbid (principal, action, resource);")
 	content := filesForm("title", make([]byte, 1<<20))
 	for mode, f := range uploadServers(t, opts, new(atomic.Value)) {
 		for _, contentType := range []string{bytesType, formType} {
@@ -162,7 +155,7 @@ func TestUploadsOfUnknownLengthKeepToTheLimit(t *testing.T) {
 	for mode, f := range uploadServers(t, api.Options{}, &got) {
 		for _, contentType := range []string{bytesType, formType} {
 			verdict, _ := upload(t, f, contentType, content, -1)
-			expect(t, mode+" "+contentType, verdict, "413 payload_too_large fix none")
+			expect(t, mode+" "+contentType, verdict, tooLarge)
 		}
 		expect(t, mode, got.Load(), nil)
 	}
@@ -187,8 +180,8 @@ func TestMiddlewareMayReadAnUpload(t *testing.T) {
 }
 
 func TestUploadsAreNotApprovedUnseen(t *testing.T) {
-	policy := writeFile(t, "ask.cedar", `@approval("self") permit (principal, action, resource);`)
-	f := uploadServers(t, api.Options{Policy: api.PolicyFiles{Policy: policy}}, new(atomic.Value))["generated"]
+	opts := withPolicy(t, `@approval("self") permit (principal, action, resource);`)
+	f := uploadServers(t, opts, new(atomic.Value))["generated"]
 	large := make([]byte, 2<<20)
 	for _, tt := range []struct{ contentType, content, want string }{
 		{bytesType, "few bytes", `"body":"few bytes"`},
@@ -200,7 +193,7 @@ func TestUploadsAreNotApprovedUnseen(t *testing.T) {
 		expectIn(t, tt.contentType, f.route("GET", "/_lockstep/approvals", "").Body.String(), tt.want)
 	}
 	verdict, _ := upload(t, f, bytesType, large, -1)
-	expect(t, "large", verdict, "413 payload_too_large fix none")
+	expect(t, "large", verdict, tooLarge)
 }
 
 func TestAToolKeepsToItsRoutesLimit(t *testing.T) {

@@ -40,7 +40,7 @@ func TestAnUpstreamsOpenStreamGivesTheEventsSoFar(t *testing.T) {
 }
 
 func TestAPackedStreamIsWithheld(t *testing.T) {
-	cfg := forward.Config{Headers: []forward.Header{header(t, "Authorization=text:Bearer long-secret")}}
+	cfg := sending(t, "Authorization=text:Bearer long-secret")
 	f := forwardTo(t, feeds, api.Options{}, cfg, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = http.NewResponseController(w).Flush()
@@ -70,7 +70,8 @@ paths:
 }
 
 func TestAnErrorThatIsTooLargeKeepsItsStatus(t *testing.T) {
-	f := forwardTo(t, feeds, api.Options{MaxResultBytes: 4000}, forward.Config{}, func(w http.ResponseWriter, _ *http.Request) {
+	opts := api.Options{MaxResultBytes: 4000}
+	f := forwardTo(t, feeds, opts, forward.Config{}, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, strings.Repeat("trace ", 1000), http.StatusConflict)
 	})
 	expectIn(t, "refusal", f.call("stats", "{}").message(), "failed with status 409")

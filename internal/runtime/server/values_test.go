@@ -62,7 +62,6 @@ func inBothModes(t *testing.T, yaml string, opts api.Options, h func(http.Respon
 func TestHandlersGetWhatWasSentOrNothing(t *testing.T) {
 	var got string
 	modes := inBothModes(t, hooks, api.Options{}, func(_ http.ResponseWriter, body []byte) { got = string(body) })
-	const refused = "400 bad_request fix none"
 	for mode, f := range modes {
 		const owned = `{"next":{"owner":"me","secret":"s"}}`
 		expect(t, mode, routeVerdict(f.route("POST", "/hooks", owned)), "ok")
@@ -73,7 +72,7 @@ func TestHandlersGetWhatWasSentOrNothing(t *testing.T) {
 		expect(t, mode, f.call("add_hook", cut).verdict(), "ok")
 		expect(t, mode, got, cut)
 
-		want := map[string]string{"generated": refused, "forwarded": "ok"}[mode]
+		want := map[string]string{"generated": badRequest, "forwarded": "ok"}[mode]
 		for _, body := range []string{`{"next":{"weight":9007199254740993.0}}`, `{"at":"2026-01-02T03:04:05"}`} {
 			expect(t, mode+body, routeVerdict(f.route("POST", "/hooks", body)), want)
 			expect(t, mode+body, f.call("add_hook", body).verdict(), want)
@@ -114,7 +113,7 @@ func TestWriteOnlyPropertiesStayBehind(t *testing.T) {
 			expect(t, mode, f.call("add_hook", "{}").text, "{}")
 		}
 		body = `{"secret":"s","cut`
-		expect(t, mode, routeVerdict(f.route("GET", "/hooks", "")), "502 bad_gateway retry none")
+		expect(t, mode, routeVerdict(f.route("GET", "/hooks", "")), badGateway)
 		expect(t, mode, routeVerdict(f.route("POST", "/hooks", "{}")), "502 outcome_unknown reconcile unknown")
 		mediaType, body = "text/plain", "[a],b"
 		expect(t, mode, f.route("GET", "/hooks", "").Body.String(), body)
@@ -124,9 +123,11 @@ func TestWriteOnlyPropertiesStayBehind(t *testing.T) {
 func TestUnknownQueryParametersCanBeIgnored(t *testing.T) {
 	var got string
 	opts := api.Options{IgnoreUnknownQuery: true}
-	f := forwardTo(t, notes, opts, forward.Config{}, func(_ http.ResponseWriter, r *http.Request) { got = r.URL.RawQuery })
+	f := forwardTo(t, notes, opts, forward.Config{}, func(_ http.ResponseWriter, r *http.Request) {
+		got = r.URL.RawQuery
+	})
 	expect(t, "undeclared", routeVerdict(f.route("GET", "/notes?utm_source=x&limit=3&_=1", "")), "ok")
 	expect(t, "sent", got, "limit=3")
-	expect(t, "nearly declared", routeVerdict(f.route("GET", "/notes?LIMIT=3", "")), "400 bad_request fix none")
-	expect(t, "by tool", f.call("list_notes", `{"utm_source":"x"}`).verdict(), "400 bad_request fix none")
+	expect(t, "nearly declared", routeVerdict(f.route("GET", "/notes?LIMIT=3", "")), badRequest)
+	expect(t, "by tool", f.call("list_notes", `{"utm_source":"x"}`).verdict(), badRequest)
 }
