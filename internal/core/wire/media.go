@@ -34,6 +34,11 @@ func IsJSONSequence(mediaType string) bool {
 	return strings.HasSuffix(essence, "+json-seq") || IsJSON(essence) && strings.Contains(mediaType, "stream=")
 }
 
+// IsStream reports whether a media type names events, of either kind.
+func IsStream(mediaType string) bool {
+	return mediaType != "application/json" && (IsEventStream(mediaType) || IsJSONSequence(mediaType))
+}
+
 // IsText reports whether a media type other than JSON's is meant to be read as
 // text.
 func IsText(mediaType string) bool {

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/fault"
 	"github.com/lockstep/lockstep/internal/core/files"
+	"github.com/lockstep/lockstep/internal/core/sse"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
@@ -151,38 +151,31 @@ func readAnswer(r io.Reader, length, limit int64) (object, error) {
 
 // readStream relays the server's own messages in an event stream, up to the answer.
 func (b *bridge) readStream(ctx context.Context, stream io.Reader, limit int64) (object, error) {
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, int(limit))
-	var data []byte
-	for lines.Scan() {
-		if piece, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			data = append(append(data, piece...), '\n')
-			if int64(len(data)) > limit {
-				return nil, errTooLarge
+	var events sse.Splitter
+	piece := make([]byte, 32<<10)
+	for {
+		n, err := stream.Read(piece)
+		for lines := range events.Add(piece[:n]) {
+			event := parseLine(sse.Parse(lines).Data)
+			switch method := text(event.get("method")); {
+			case isAnswer(event):
+				return event, nil
+			case method != "":
+				if method == methodToolsChanged {
+					b.known.Store(nil)
+				}
+				b.write(ctx, event)
 			}
 		}
-		if len(lines.Bytes()) > 0 {
-			continue
-		}
-		event := parseLine(data)
-		data = nil
-		switch method := text(event.get("method")); {
-		case isAnswer(event):
-			return event, nil
-		case method != "":
-			if method == methodToolsChanged {
-				b.known.Store(nil)
-			}
-			b.write(ctx, event)
+		switch {
+		case int64(len(events.Pending)) > limit:
+			return nil, errTooLarge
+		case errors.Is(err, io.EOF):
+			return nil, errNoAnswer
+		case err != nil:
+			return nil, err
 		}
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, errTooLarge
-	case err != nil:
-		return nil, err
-	}
-	return nil, errNoAnswer
 }
 
 // parseLine returns a message from the server so that it fits on one line, or

@@ -23,6 +23,7 @@ import (
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
 	"github.com/lockstep/lockstep/internal/core/redact"
+	"github.com/lockstep/lockstep/internal/core/wire"
 	"github.com/lockstep/lockstep/internal/runtime/binding"
 	"github.com/lockstep/lockstep/internal/runtime/limits"
 )
@@ -168,12 +169,12 @@ func (x *exchange) run(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer resp.Body.Close()
-	events, declared := binding.IsEventStream(resp.StatusCode, resp.Header), x.call.Operation.Stream
-	if events && declared && x.call.ByRoute && x.timeout != nil {
+	declared := x.call.Operation.Stream
+	if declared && x.call.ByRoute && x.timeout != nil && binding.IsEventStream(resp.StatusCode, resp.Header) {
 		x.timeout.Stop()
 	}
 	open := resp.ContentLength < 0 && resp.StatusCode < http.StatusMultipleChoices
-	return x.relay(w, resp, open && (events || declared))
+	return x.relay(w, resp, open && (declared || wire.IsStream(resp.Header.Get("Content-Type"))))
 }
 
 func (u *Upstream) addHeaders(r *http.Request, req *call.Request) {

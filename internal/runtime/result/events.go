@@ -9,11 +9,12 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
+	"github.com/lockstep/lockstep/internal/core/sse"
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
 
@@ -33,21 +34,33 @@ const (
 
 func isEvents(object []byte) bool { return bytes.HasPrefix(object, []byte(eventsStart)) }
 
-func isStreamType(contentType string) bool {
-	return contentType != "application/json" && (wire.IsEventStream(contentType) || wire.IsJSONSequence(contentType))
-}
-
 // A Progress shows a call's response to another goroutine while it arrives.
 type Progress struct {
-	soFar atomic.Pointer[func() *Result]
+	mu   sync.Mutex
+	call Call
+	// rec is nil until the call begins, and once it has been released.
+	rec *Recorder
 }
 
 // SoFar returns the result for a stream whose wait has passed, or nil if p is nil or has none.
 func (p *Progress) SoFar() *Result {
-	if p == nil || p.soFar.Load() == nil {
+	if p == nil {
 		return nil
 	}
-	return (*p.soFar.Load())()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.rec == nil {
+		return nil
+	}
+	return p.call.Partial(p.rec, context.DeadlineExceeded)
+}
+
+func (p *Progress) show(c Call, rec *Recorder) {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.call, p.rec = c, rec
+	}
 }
 
 // Partial returns the events so far of a response that did not reach its end,
@@ -74,7 +87,7 @@ func (c *Call) Partial(rec *Recorder, cause error) *Result {
 
 // readEvents returns the result of the whole events in a body, or nil if it is not a stream.
 func (c *Call) readEvents(rec *Recorder, why string) *Result {
-	labelled := isStreamType(rec.contentType)
+	labelled := wire.IsStream(rec.contentType)
 	if rec.status/100 != 2 || !labelled && !wire.IsJSON(rec.contentType) {
 		return nil
 	}
@@ -147,46 +160,28 @@ func jsonValues(text []byte, whole bool) iter.Seq[[]byte] {
 // serverSentEvents yields {"event","id","data"} for each event that has ended.
 // The data is a string, unless it is a JSON object or array.
 func serverSentEvents(text []byte, whole bool) iter.Seq[[]byte] {
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	if whole {
-		text = append(text, "\n\n"...) // many servers leave the last event open
+		text = append(slices.Clip(text), "\n\n"...) // many servers leave the last event open
 	}
 	return func(yield func([]byte) bool) {
-		for {
-			lines, rest, ended := bytes.Cut(text, []byte("\n\n"))
-			if event := encodeEvent(lines); !ended || event != nil && !yield(event) {
+		for lines := range new(sse.Splitter).Add(text) {
+			if event := sse.Parse(lines); event.Data != nil && !yield(encodeEvent(event)) {
 				return
 			}
-			text = rest
 		}
 	}
 }
 
-// encodeEvent returns nil for lines that have no data.
-func encodeEvent(lines []byte) (event []byte) {
-	var data []byte
-	fields := map[string][]byte{}
-	for line := range bytes.SplitSeq(lines, []byte("\n")) {
-		name, value, _ := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimPrefix(value, []byte(" ")); string(name) {
-		case "data":
-			data = append(append(data, value...), '\n')
-		case "event", "id":
-			fields[string(name)] = value
-		}
+func encodeEvent(e sse.Event) (object []byte) {
+	if len(e.Name) > 0 {
+		object = addMember(object, "event", jsonval.AppendString(nil, e.Name))
 	}
-	data, found := bytes.CutSuffix(data, []byte("\n"))
-	if !found {
-		return nil
+	if len(e.ID) > 0 {
+		object = addMember(object, "id", jsonval.AppendString(nil, e.ID))
 	}
-	for _, name := range []string{"event", "id"} {
-		if len(fields[name]) > 0 {
-			event = addMember(event, name, jsonval.AppendString(nil, fields[name]))
-		}
-	}
-	value := compact(slices.Clone(data))
+	value := compact(slices.Clone(e.Data))
 	if value == nil || value[0] != '{' && value[0] != '[' {
-		value = jsonval.AppendString(nil, data)
+		value = jsonval.AppendString(nil, e.Data)
 	}
-	return addMember(event, "data", value)
+	return addMember(object, "data", value)
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+
+	"github.com/lockstep/lockstep/internal/core/wire"
 )
 
 // A Recorder is an http.ResponseWriter that keeps the response in memory.
@@ -14,8 +16,8 @@ type Recorder struct {
 	// streamLimit, unless it is zero, is the limit for a response labelled as a stream.
 	streamLimit int
 
-	// watched is true if a [Progress] can read it at any time, so that it is never reused.
-	watched bool
+	// progress, if set, may read it until it is released.
+	progress *Progress
 
 	// mu guards what [Call.Partial] reads while a handler runs.
 	mu          sync.Mutex
@@ -44,7 +46,8 @@ func NewRecorder(limit int) *Recorder {
 
 // Release ends the use of r and of its body.
 func (r *Recorder) Release() {
-	if r != nil && !r.watched && cap(r.body) <= maxPooled {
+	if r != nil && cap(r.body) <= maxPooled {
+		r.progress.show(Call{}, nil)
 		clear(r.header)
 		*r = Recorder{header: r.header, body: r.body[:0]}
 		recorders.Put(r)
@@ -65,7 +68,7 @@ func (r *Recorder) WriteHeader(status int) {
 	if values := r.header["Content-Type"]; len(values) > 0 {
 		r.contentType = values[0]
 	}
-	if r.streamLimit > 0 && isStreamType(r.contentType) {
+	if r.streamLimit > 0 && wire.IsStream(r.contentType) {
 		r.limit = r.streamLimit
 	}
 }

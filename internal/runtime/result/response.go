@@ -3,7 +3,6 @@ package result
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"math"
 	"net/http"
 	"slices"
@@ -49,11 +48,8 @@ func (c *Call) NewRecorder(progress *Progress) *Recorder {
 	if c.Shape == nil {
 		rec.streamLimit = c.Limit
 	}
-	if progress != nil {
-		rec.watched = true
-		reading := *c
-		progress.soFar.Store(new(func() *Result { return reading.Partial(rec, context.DeadlineExceeded) }))
-	}
+	rec.progress = progress
+	progress.show(*c, rec)
 	return rec
 }
 
@@ -80,7 +76,7 @@ func (c *Call) read(rec *Recorder) *Result {
 		return Written(rec, !c.Tool.ReadOnly && c.mayHaveRun(rec))
 	}
 	var b body
-	if !isStreamType(rec.contentType) {
+	if !wire.IsStream(rec.contentType) {
 		b = readBody(rec)
 	}
 	if b.kind == brokenJSON || b.kind == isEmpty {

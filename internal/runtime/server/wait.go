@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/runtime/limits"
 	"github.com/lockstep/lockstep/internal/runtime/mcp"
@@ -16,16 +15,13 @@ func (c *catalog) execute(ctx context.Context, tc *mcp.Call) *result.Result {
 		return result.Refusal(limits.Interrupted(err))
 	}
 	t := c.tools[tc.Tool.Name]
-	if t.first.Stream {
+	// Other people's code may stream where the document does not say so. A task would rather have the end.
+	if t.first.Stream || t.mount.foreign() && !tc.Tasks {
 		tc.Progress = new(result.Progress)
 	}
 	ctx = t.mount.isolate(ctx)
-	wait := c.cfg.CallWait
-	if tc.Tool.ReadOnly && t.mount.Upstream != nil && !tc.Tasks {
-		wait += time.Second // it stops by itself, with the events of a stream that the document may not declare
-	}
-	if tc.Tasks || !tc.AnswerAfter(wait) {
-		return c.handOver(ctx, tc, wait)
+	if tc.Tasks || !tc.AnswerAfter(c.cfg.CallWait) {
+		return c.handOver(ctx, tc)
 	}
 	defer tc.Ended()
 	if !tc.Tool.ReadOnly {
@@ -38,14 +34,14 @@ func (c *catalog) execute(ctx context.Context, tc *mcp.Call) *result.Result {
 
 // handOver runs a call on another goroutine. For a client that takes tasks, even
 // a read outlasts the wait and keeps its slot, for as long as it could by its route.
-func (c *catalog) handOver(ctx context.Context, tc *mcp.Call, wait time.Duration) *result.Result {
-	waiting, stop := context.WithTimeout(ctx, wait)
+func (c *catalog) handOver(ctx context.Context, tc *mcp.Call) *result.Result {
+	waiting, stop := context.WithTimeout(ctx, c.cfg.CallWait)
 	defer stop()
 	working, cancel := context.WithoutCancel(ctx), func() {}
 	if tc.Tool.ReadOnly && tc.Tasks {
 		working, cancel = context.WithTimeout(working, max(c.cfg.RouteTimeout, c.cfg.CallWait))
 	} else if tc.Tool.ReadOnly {
-		working, cancel = context.WithTimeout(waiting, c.cfg.CallWait)
+		working = waiting
 	}
 	done := make(chan *result.Result, 1)
 	go func() {

@@ -115,7 +115,7 @@ func (r Reply) Stream(w http.ResponseWriter, body io.Reader, length int64) error
 		return err
 	}
 	var out io.Writer = w
-	if wire.IsEventStream(r.ContentType) || wire.IsJSONSequence(r.ContentType) {
+	if wire.IsStream(r.ContentType) {
 		out = flushing{w}
 		_, _ = out.Write(nil) // the head goes out before the first event
 	}

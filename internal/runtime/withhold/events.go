@@ -6,22 +6,21 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/core/schema"
+	"github.com/lockstep/lockstep/internal/core/sse"
 )
 
 // events strips a stream of server-sent events, or of JSON values, as each one ends.
 type events struct {
 	shapes     []*schema.Shape
 	serverSent bool
-	// pending is the event that has not ended.
-	pending []byte
+	sse.Splitter
 
-	previous          byte
 	depth             int
 	inString, escaped bool
 }
 
 func (a *answer) newEvents() *events {
-	e := &events{serverSent: a.format == eventStream, previous: '\n'}
+	e := &events{serverSent: a.format == eventStream}
 	for _, body := range a.bodies {
 		// Documents describe one event, a list of them, or the fields around its data.
 		e.shapes = append(e.shapes, body.Shape, body.Item(0))
@@ -34,22 +33,17 @@ func (a *answer) newEvents() *events {
 
 // add returns the events that p completes.
 func (e *events) add(p []byte) (whole []byte, err error) {
-	ends, strip := e.endsValue, e.stripValue
-	if e.serverSent {
-		ends, strip = e.endsEvent, e.stripEvent
+	pieces, strip := e.Add(p), e.stripEvent
+	if !e.serverSent {
+		pieces, strip = e.Cut(p, e.endsValue), e.stripValue
 	}
-	for _, b := range p {
-		e.pending = append(e.pending, b)
-		if !ends(b) {
-			continue
-		}
-		event, err := strip(e.pending)
-		if err != nil {
+	for piece := range pieces {
+		if piece, err = strip(piece); err != nil {
 			return whole, err
 		}
-		whole, e.pending = append(whole, event...), e.pending[:0]
+		whole = append(whole, piece...)
 	}
-	if len(e.pending) > maxBytes {
+	if len(e.Pending) > maxBytes {
 		return whole, errTooLarge
 	}
 	return whole, nil
@@ -60,7 +54,7 @@ func (e *events) last() []byte {
 	if !e.serverSent {
 		return nil
 	}
-	event, _ := e.stripEvent(e.pending)
+	event, _ := e.stripEvent(e.Pending)
 	return event
 }
 
@@ -88,38 +82,21 @@ func (e *events) stripValue(text []byte) ([]byte, error) {
 	return stripJSON(e.shapes, text)
 }
 
-// endsEvent is true at the end of an empty line.
-func (e *events) endsEvent(b byte) bool {
-	previous := e.previous
-	e.previous = b
-	if previous == '\r' && b == '\n' {
-		return len(e.pending) == 1 // the rest of the line that ended an event
-	}
-	return (b == '\n' || b == '\r') && (previous == '\n' || previous == '\r')
-}
-
 // startsObject tells JSON that is broken, or cut short, from data such as [DONE].
 var startsObject = regexp.MustCompile(`\{\s*"`)
 
-func (e *events) stripEvent(event []byte) ([]byte, error) {
-	var data, others []byte
-	for line := range bytes.FieldsFuncSeq(event, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if value, isData := bytes.CutPrefix(bytes.TrimPrefix(line, []byte(byteOrderMark)), []byte("data:")); isData {
-			data = append(append(data, value...), '\n')
-		} else {
-			others = append(append(others, line...), '\n')
-		}
+func (e *events) stripEvent(lines []byte) ([]byte, error) {
+	event := sse.Parse(lines)
+	if !startsObject.Match(event.Data) {
+		return lines, nil
 	}
-	if !startsObject.Match(data) {
-		return event, nil
-	}
-	kept, err := stripJSON(e.shapes, data)
+	kept, err := stripJSON(e.shapes, event.Data)
 	if err != nil {
 		return nil, err
 	}
-	if len(kept) == len(data) {
-		return event, nil
+	if len(kept) == len(event.Data) {
+		return lines, nil
 	}
 	kept = bytes.ReplaceAll(kept, []byte("\n"), nil) // JSON has line ends only between its tokens
-	return slices.Concat(others, []byte("data: "), kept, []byte("\n\n")), nil
+	return slices.Concat(event.Others, []byte("data: "), kept, []byte("\n\n")), nil
 }

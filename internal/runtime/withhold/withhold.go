@@ -186,9 +186,9 @@ func (a *answer) Write(p []byte) (int, error) {
 }
 
 func (a *answer) writeEvents(p []byte) (int, error) {
-	room := cap(a.events.pending)
+	room := cap(a.events.Pending)
 	whole, err := a.events.add(p)
-	if refusal := a.chain.Reserve(a.ctx, 2*(cap(a.events.pending)-room)); refusal != nil {
+	if refusal := a.chain.Reserve(a.ctx, 2*(cap(a.events.Pending)-room)); refusal != nil {
 		err = refusal
 	}
 	a.problem = err
