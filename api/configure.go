@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -45,9 +46,11 @@ func (s *Server) start(svc Service) (err error) {
 		s.closers = append(s.closers, func(context.Context) error { return cfg.Files.Close() })
 	}
 	served := server.Merged(contents.Mounts)
-	if cfg.State, err = s.openState(served.Name); err != nil {
+	shared, err := s.openState(served.Name)
+	if err != nil {
 		return err
 	}
+	cfg.State = cmp.Or[state.Store](shared, new(state.Memory))
 	if err := s.startTelemetry(&cfg, served); err != nil {
 		return err
 	}
@@ -55,7 +58,7 @@ func (s *Server) start(svc Service) (err error) {
 		return err
 	}
 	if rate, ok := state.ParseRate(o.RateLimit); ok {
-		cfg.Observers = append(cfg.Observers, server.RateLimit(rate, cfg.State, o.Logger))
+		cfg.Observers = append(cfg.Observers, server.RateLimit(rate, shared, o.Logger))
 	}
 	for _, intercept := range o.Interceptors {
 		cfg.Interceptors = append(cfg.Interceptors, intercept.step)
@@ -93,10 +96,11 @@ func (o *Options) runtimeConfig() server.Config {
 	return cfg
 }
 
+// openState returns nil for a server that shares nothing.
 func (s *Server) openState(namespace string) (state.Store, error) {
 	setting := s.opts.setting("State", "state")
 	if s.opts.State == "" {
-		return new(state.Memory), nil
+		return nil, nil
 	}
 	if state.OpenRedis == nil {
 		return nil, missingImport(setting, "redis")

@@ -151,19 +151,15 @@ func (s *Server) policyUnder(trust *auth.Authenticator, watch func(path string))
 	return g, err
 }
 
-const maxPEMBytes = 1 << 20
-
 func (s *Server) loadCertificate(watch func(path string)) (*tls.Certificate, error) {
 	if s.opts.TLSCert == "" {
 		return nil, nil
 	}
 	watch(s.opts.TLSCert)
 	watch(s.opts.TLSKey)
-	chain, chainErr := textfile.Read(s.opts.TLSCert, maxPEMBytes)
-	key, keyErr := textfile.Read(s.opts.TLSKey, maxPEMBytes)
-	certificate, err := tls.X509KeyPair(chain, key)
-	if err = cmp.Or(chainErr, keyErr, err); err != nil {
-		return nil, fmt.Errorf("the certificate %s, with the key %s: %w", s.opts.TLSCert, s.opts.TLSKey, err)
+	certificate, err := textfile.ReadKeyPair(s.opts.TLSCert, s.opts.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("the certificate %w", err)
 	}
 	s.certificate.Store(&certificate)
 	return &certificate, nil

@@ -2,6 +2,8 @@
 package textfile
 
 import (
+	"cmp"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"os"
@@ -42,4 +44,18 @@ func Resolve(dir, path string) string {
 		return path
 	}
 	return filepath.Join(dir, path)
+}
+
+// MaxPEMBytes bounds a file of certificates or keys.
+const MaxPEMBytes = 4 << 20
+
+// ReadKeyPair reads a certificate chain and its key, which may be in one file.
+func ReadKeyPair(certPath, keyPath string) (tls.Certificate, error) {
+	chain, chainErr := Read(certPath, MaxPEMBytes)
+	key, keyErr := Read(keyPath, MaxPEMBytes)
+	pair, err := tls.X509KeyPair(chain, key)
+	if err = cmp.Or(chainErr, keyErr, err); err != nil {
+		return pair, fmt.Errorf("%s, with the key in %s: %w", certPath, keyPath, err)
+	}
+	return pair, nil
 }

@@ -52,6 +52,14 @@ func AppendName(dst []byte, name string) []byte {
 	return append(AppendString(dst, name), ':')
 }
 
+// AddMember extends a compact object in place. Nil stands for an empty one.
+func AddMember(object []byte, name string, value []byte) []byte {
+	if object == nil {
+		object = []byte("{}")
+	}
+	return append(append(AppendName(object[:len(object)-1], name), value...), '}')
+}
+
 // Text returns a string as it stands, null as "", and other values as JSON.
 func Text(v any) string {
 	switch v := v.(type) {

@@ -128,6 +128,8 @@ func (l *Log) write(x *server.Exchange, event string, outcome *Outcome) error {
 	}
 	if x.Operation != nil {
 		entry.API, entry.Operation, entry.Method = x.Mount.Name, x.Operation.ID, x.Operation.Method
+	} else if x.Transport == "http" {
+		entry.Method = logging.Clip(x.Request.Method)
 	}
 	if x.Tool != nil {
 		entry.Tool = x.Tool.Name

@@ -10,16 +10,17 @@ import (
 	"net/url"
 	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
 // A part is what the caller said about one part of a multipart body, besides its value.
 type part struct {
-	isFile                  bool
-	fileName, mediaType, id string
-	// stored holds the bytes of a file that is on disk.
-	stored *io.SectionReader
+	// Open is nil unless the bytes are elsewhere than in the value: on disk, or in a client's reader.
+	call.File
+	isFile bool
+	id     string
 }
 
 // declared returns what the document says about a member of a multipart body.
@@ -85,10 +86,11 @@ func (in *Input) readPart(p *multipart.Part, position int) (name, text string, e
 	if len(m.Fields) > 0 && (m.isList() || name == "" && m.essence != formData) {
 		name = m.at(position).Name
 	}
-	about := part{fileName: p.FileName(), mediaType: p.Header.Get("Content-Type"), id: p.Header.Get("Content-Id")}
-	about.isFile = m.declared(name).File || about.fileName != "" && m.declared(name).Name == ""
+	about := part{id: p.Header.Get("Content-Id")}
+	about.Name, about.MediaType = p.FileName(), p.Header.Get("Content-Type")
+	about.isFile = m.declared(name).File || about.Name != "" && m.declared(name).Name == ""
 	if about.isFile && in.spool != nil {
-		text, about.stored, err = in.spool.keep(p)
+		text, err = in.spool.keep(p, &about.File)
 	} else {
 		var content []byte
 		content, err = io.ReadAll(io.TeeReader(p, holder(in.Hold)))

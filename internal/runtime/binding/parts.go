@@ -28,7 +28,7 @@ import (
 type partWriter struct {
 	*Input
 	writer *multipart.Writer
-	// out has what was written since the last file that is on disk, and earlier all up to there.
+	// out has what was written since the last file that is not in memory, and earlier all up to there.
 	out     bytes.Buffer
 	earlier []io.Reader
 	// written counts the parts of each member.
@@ -134,35 +134,33 @@ func (w *partWriter) part(declared surface.Field, name string, v any) error {
 		about = given[min(w.written[declared.Name], len(given)-1)]
 	}
 	w.written[declared.Name]++
-	text := jsonval.Text(v)
-	about.mediaType = partType(declared, about.mediaType, v)
-	about.isFile = declared.File
+	text, elsewhere := jsonval.Text(v), about.Open != nil
+	if elsewhere {
+		v = nil // it does not show the type
+	} else {
+		about.Size, about.Open = int64(len(text)), func() io.Reader { return strings.NewReader(text) }
+	}
+	about.MediaType, about.isFile = partType(declared, about.MediaType, v), declared.File
 	if about.isFile {
-		about.fileName = cmp.Or(about.fileName, name)
-		w.body.Files[declared.Name] = append(w.body.Files[declared.Name], about.file(text))
+		about.Name = cmp.Or(about.Name, name)
+		w.body.Files[declared.Name] = append(w.body.Files[declared.Name], about.File)
 	}
 	header, err := about.header(name)
 	if err != nil {
 		return err
 	}
 	if w.out.Len()+len(w.earlier) == 0 {
-		w.firstType = about.mediaType
+		w.firstType = about.MediaType
 	}
 	content, err := w.writer.CreatePart(header)
-	if err == nil && about.stored != nil {
-		w.earlier = append(w.earlier, strings.NewReader(w.out.String()), about.file(text).Open())
-		w.body.Length += int64(w.out.Len()) + about.stored.Size()
+	if err == nil && elsewhere {
+		w.earlier = append(w.earlier, strings.NewReader(w.out.String()), about.Open())
+		w.body.Length += int64(w.out.Len()) + about.Size
 		w.out.Reset()
 	} else if err == nil {
 		_, err = io.WriteString(content, text)
 	}
 	return err
-}
-
-func (p part) file(value string) call.File {
-	content := cmp.Or(p.stored, io.NewSectionReader(strings.NewReader(value), 0, int64(len(value))))
-	open := func() io.Reader { return io.NewSectionReader(content, 0, content.Size()) }
-	return call.File{Name: p.fileName, MediaType: p.mediaType, Size: content.Size(), Open: open}
 }
 
 // partType returns the media type of a part. The declared one may be a list or a
@@ -201,7 +199,7 @@ func partType(declared surface.Field, given string, v any) string {
 }
 
 func (p part) header(name string) (textproto.MIMEHeader, error) {
-	if strings.ContainsFunc(name+p.fileName+p.mediaType, unicode.IsControl) {
+	if strings.ContainsFunc(name+p.Name+p.MediaType, unicode.IsControl) {
 		return nil, errors.New("has a control character in its name, file name or media type")
 	}
 	header := textproto.MIMEHeader{}
@@ -209,17 +207,17 @@ func (p part) header(name string) (textproto.MIMEHeader, error) {
 	if name != "" {
 		disposition = fmt.Sprintf(`form-data; name="%s"`, quoteEscaper.Replace(name))
 	}
-	if p.isFile && p.fileName != "" {
-		disposition += fmt.Sprintf(`; filename="%s"`, quoteEscaper.Replace(p.fileName))
+	if p.isFile && p.Name != "" {
+		disposition += fmt.Sprintf(`; filename="%s"`, quoteEscaper.Replace(p.Name))
 	}
 	if disposition != "attachment" {
 		header.Set("Content-Disposition", disposition)
 	}
-	if p.mediaType != "" {
-		if _, _, err := mime.ParseMediaType(p.mediaType); err != nil {
-			return nil, fmt.Errorf("has the malformed media type %.80q", p.mediaType)
+	if p.MediaType != "" {
+		if _, _, err := mime.ParseMediaType(p.MediaType); err != nil {
+			return nil, fmt.Errorf("has the malformed media type %.80q", p.MediaType)
 		}
-		header.Set("Content-Type", p.mediaType)
+		header.Set("Content-Type", p.MediaType)
 	}
 	if p.id != "" {
 		header.Set("Content-Id", p.id)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
 )
 
@@ -20,16 +21,18 @@ type spool struct {
 }
 
 // keep reads a file. A small one comes back as its value. A large one goes to the
-// disk, and has its digest for a value.
-func (s *spool) keep(content io.Reader) (value string, stored *io.SectionReader, err error) {
+// disk, from which file then opens, and has its digest for a value.
+func (s *spool) keep(content io.Reader, file *call.File) (value string, err error) {
 	start, err := io.ReadAll(io.LimitReader(content, smallUpload-s.held+1))
 	if err != nil || s.held+int64(len(start)) <= smallUpload {
 		s.held += int64(len(start))
-		return string(start), nil, err
+		return string(start), err
 	}
 	digest := sha256.New()
 	n, err := io.Copy(io.MultiWriter(s, digest), io.MultiReader(bytes.NewReader(start), content))
-	return fmt.Sprintf("sha256:%x", digest.Sum(nil)), io.NewSectionReader(s.file, s.size-n, n), err
+	offset := s.size - n
+	file.Size, file.Open = n, func() io.Reader { return io.NewSectionReader(s.file, offset, n) }
+	return fmt.Sprintf("sha256:%x", digest.Sum(nil)), err
 }
 
 func (s *spool) Write(p []byte) (n int, err error) {

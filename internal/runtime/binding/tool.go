@@ -261,9 +261,9 @@ func (f *filler) describeFiles(target surface.Target, value any) error {
 		case !ok && v != nil:
 			return errNotString
 		case target.Slot == surface.SlotFilename:
-			parts[i].fileName = text
+			parts[i].Name = text
 		default:
-			parts[i].mediaType = text
+			parts[i].MediaType = text
 		}
 	}
 	f.parts[target.Member] = parts

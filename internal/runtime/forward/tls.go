@@ -12,8 +12,6 @@ import (
 	"github.com/lockstep/lockstep/internal/core/fault"
 )
 
-const maxPEMBytes = 4 << 20
-
 // TLSFiles name PEM files. Each may be empty.
 type TLSFiles struct {
 	// CA holds the authorities to trust, in place of the system's.
@@ -29,7 +27,7 @@ func (f TLSFiles) Transport() (*transport.Transport, error) {
 	}
 	config := &tls.Config{}
 	if f.CA != "" {
-		text, err := textfile.Read(f.CA, maxPEMBytes)
+		text, err := textfile.Read(f.CA, textfile.MaxPEMBytes)
 		if err != nil {
 			return nil, fmt.Errorf("the upstream's CA: %w", err)
 		}
@@ -38,30 +36,17 @@ func (f TLSFiles) Transport() (*transport.Transport, error) {
 			return nil, fmt.Errorf("the upstream's CA: %s holds no PEM certificate", f.CA)
 		}
 	}
-	if f.Cert != "" || f.Key != "" {
-		pair, err := f.keyPair()
+	if f.Cert == "" && f.Key != "" {
+		return nil, errors.New("the client certificate for the upstream: a key is given, but no certificate")
+	}
+	if f.Cert != "" {
+		pair, err := textfile.ReadKeyPair(f.Cert, cmp.Or(f.Key, f.Cert))
 		if err != nil {
 			return nil, fmt.Errorf("the client certificate for the upstream: %w", err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return transport.New(config), nil
-}
-
-func (f TLSFiles) keyPair() (tls.Certificate, error) {
-	if f.Cert == "" {
-		return tls.Certificate{}, errors.New("a key is given, but no certificate")
-	}
-	cert, certErr := textfile.Read(f.Cert, maxPEMBytes)
-	key, keyErr := textfile.Read(cmp.Or(f.Key, f.Cert), maxPEMBytes)
-	if err := cmp.Or(certErr, keyErr); err != nil {
-		return tls.Certificate{}, err
-	}
-	pair, err := tls.X509KeyPair(cert, key)
-	if err != nil {
-		return pair, fmt.Errorf("%s, with the key in %s: %w", f.Cert, cmp.Or(f.Key, f.Cert), err)
-	}
-	return pair, nil
 }
 
 func tlsFailure(err *transport.TLSError) *fault.Error {

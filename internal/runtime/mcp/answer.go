@@ -160,8 +160,7 @@ func (h *Handler) complete(x *exchange) {
 		x.reply = append(x.reply, `,"_meta":{}`...)
 	}
 	if x.RequestID != "" {
-		x.reply = jsonval.AppendName(x.reply[:len(x.reply)-1], metaRequestID)
-		x.reply = append(jsonval.AppendString(x.reply, x.RequestID), '}')
+		x.reply = jsonval.AddMember(x.reply, metaRequestID, jsonval.AppendString(nil, x.RequestID))
 	}
 	x.reply = append(x.reply, "}}"...)
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -89,7 +90,7 @@ type builtinArguments struct {
 
 // unwrap answers a call of a built-in tool, or returns nil and makes c the call
 // that it stands for.
-func (h *Handler) unwrap(c *Call) *result.Result {
+func (h *Handler) unwrap(ctx context.Context, c *Call) *result.Result {
 	a, err := readBuiltinArguments(c)
 	if err != nil {
 		return result.Refusal(fault.From(err))
@@ -100,8 +101,7 @@ func (h *Handler) unwrap(c *Call) *result.Result {
 	tool := h.tools[a.Name]
 	switch {
 	case tool == nil, c.Tool == describeTool && !h.viewOf(c.Caller).shows(tool):
-		hint := h.viewOf(c.Caller).hint(a.Name, h.Listing.Tools)
-		return result.Refusal(fault.New(fault.NotFound, "unknown tool %.80q%s", a.Name, hint))
+		return result.Refusal(fault.New(fault.NotFound, "%s", h.unknown(ctx, c, a.Name, h.Listing.Tools)))
 	case c.Tool == describeTool:
 		return describe(h.Listing.published(tool), a.Path)
 	case c.Tool == callReadTool && !tool.ReadOnly:

@@ -200,8 +200,7 @@ func (a abridgement) addList(object []byte, keyword string, words []string) []by
 	if words == nil {
 		return object
 	}
-	object = jsonval.AppendName(object[:len(object)-1], keyword)
-	return append(jsonval.AppendString(object, cut(strings.Join(words, " "), a.list)), '}')
+	return jsonval.AddMember(object, keyword, jsonval.AppendString(nil, cut(strings.Join(words, " "), a.list)))
 }
 
 // cut shortens text to about limit bytes, at a space if there is one, and shows that it did.

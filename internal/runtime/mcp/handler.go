@@ -32,6 +32,8 @@ type Config struct {
 	Listing Listing
 	// Execute runs one of Listing.Tools.
 	Execute func(context.Context, *Call) *result.Result
+	// Unknown, if set, is told of a call of any other tool.
+	Unknown func(ctx context.Context, from Origin, tool string)
 	// Permitted returns the test of which of Listing.Tools a caller is shown, in
 	// lists, searches and descriptions, with their resources. Where it or its
 	// result is nil, all are. A call of any other still reaches Execute.
@@ -109,16 +111,12 @@ func (h *Handler) callTool(ctx context.Context, x *exchange) {
 	name := jsonval.Unquote(x.name)
 	c := &Call{Origin: x.Origin, Tool: h.listed[string(name)], Arguments: x.arguments, exchange: x}
 	if c.Tool == nil {
-		hint := h.viewOf(x.Caller).hint(string(name), h.Listing.listed())
-		if h.tools[string(name)] != nil {
-			hint = "; call it through " + wire.ToolCallRead + " or " + wire.ToolCallWrite
-		}
-		x.fail(jsonrpc.CodeInvalidParams, fmt.Sprintf("unknown tool %.80q%s", name, hint), nil)
+		x.fail(jsonrpc.CodeInvalidParams, h.unknown(ctx, c, string(name), h.Listing.listed()), nil)
 		return
 	}
 	var r *result.Result
 	if isBuiltin(c.Tool) {
-		r = h.unwrap(c)
+		r = h.unwrap(ctx, c)
 	}
 	if r == nil {
 		r = h.Execute(ctx, c)
@@ -130,6 +128,18 @@ func (h *Handler) callTool(ctx context.Context, x *exchange) {
 	if !x.replied {
 		h.appendResult(x, c, r)
 	}
+}
+
+// unknown words the refusal of a name that is not among some tools.
+func (h *Handler) unknown(ctx context.Context, c *Call, name string, among []*surface.Tool) string {
+	if h.Unknown != nil && c.Tool != describeTool {
+		h.Unknown(ctx, c.Origin, name)
+	}
+	hint := h.viewOf(c.Caller).hint(name, among)
+	if c.Tool == nil && h.tools[name] != nil {
+		hint = "; call it through " + wire.ToolCallRead + " or " + wire.ToolCallWrite
+	}
+	return fmt.Sprintf("unknown tool %.80q%s", name, hint)
 }
 
 // appendResult completes the reply to a call.

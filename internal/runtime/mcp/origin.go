@@ -37,23 +37,15 @@ type Origin struct {
 	// Elicitation is true if the client can be asked with [result.Ask], and Tasks
 	// if it takes a task for an answer.
 	Elicitation, Tasks bool
-	// RequestState is the state of the question that this request answers.
-	RequestState string
-	// InputResponses is the JSON text of the answers; see [Origin.Answer].
-	InputResponses []byte
-}
-
-// Answer returns what the user did with a [result.Question]: "accept", "decline"
-// or "cancel", and the JSON of the form. The action is empty if there is no answer.
-func (o *Origin) Answer() (action string, form []byte) {
-	answer := jsonval.Get(o.InputResponses, questionKey)
-	return string(jsonval.Unquote(jsonval.Get(answer, "action"))), jsonval.Get(answer, "content")
+	// RequestState is the state of the [result.Question] that this request answers,
+	// and Answer what the user did with it: "accept", "decline" or "cancel".
+	RequestState, Answer string
 }
 
 // describe fills in what the envelope says.
 func (o *Origin) describe(e *envelope) {
-	o.ID, o.InputResponses = e.id, e.inputResponses
-	o.RequestState = string(jsonval.Unquote(e.requestState))
+	o.ID, o.RequestState = e.id, string(jsonval.Unquote(e.requestState))
+	o.Answer = string(jsonval.Unquote(jsonval.Get(e.inputResponses, questionKey, "action")))
 	o.TraceParent = string(jsonval.Unquote(e.traceParent))
 	o.TraceState = string(jsonval.Unquote(e.traceState))
 	if !e.isModern() {
@@ -82,7 +74,7 @@ func (h *Handler) interrupt(x *exchange, r *result.Result) bool {
 	x.reply = jsonval.AppendString(x.reply, r.Question.State)
 	x.reply = append(x.reply, `,"inputRequests":{"`+questionKey+`":{"method":"elicitation/create",`...)
 	x.reply = jsonval.AppendString(append(x.reply, `"params":{"mode":"form","message":`...), r.Question.Message)
-	x.reply = append(append(x.reply, `,"requestedSchema":`...), r.Question.Form...)
-	x.reply = append(append(append(x.reply, "}}}"...), h.modernMeta...), "}}"...)
+	x.reply = append(x.reply, `,"requestedSchema":{"type":"object","properties":{}}}}}`...)
+	x.reply = append(append(x.reply, h.modernMeta...), "}}"...)
 	return true
 }

@@ -41,7 +41,7 @@ func metaWith(capabilities string) string {
 func TestACallCarriesWhatTheMessageSays(t *testing.T) {
 	h := newHandler(false)
 	h.Execute = func(_ context.Context, c *Call) *result.Result {
-		action, _ := c.Answer()
+		action := c.Answer
 		return &result.Result{Text: fmt.Appendf(nil, "%s|%s|%s|%s|%t|%t|%s|%s",
 			c.ID, c.Version, c.TraceParent, c.TraceState, c.Elicitation, c.Tasks, c.RequestState, action)}
 	}
@@ -65,7 +65,7 @@ func TestACallCarriesWhatTheMessageSays(t *testing.T) {
 func TestTheSDKsClientAnswersAQuestion(t *testing.T) {
 	h := newHandler(false)
 	h.Execute = func(_ context.Context, c *Call) *result.Result {
-		if action, _ := c.Answer(); action != "" {
+		if action := c.Answer; action != "" {
 			return &result.Result{Text: []byte(c.RequestState + " " + action)}
 		}
 		return result.Ask(`Delete "a"?`, "state")

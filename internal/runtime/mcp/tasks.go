@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -271,8 +270,7 @@ func (h *Handler) followJob(ctx context.Context, x *exchange, t *task) (*task, e
 		} else if job == nil {
 			job = jsonval.AppendString(nil, outcome.Text)
 		}
-		both := jsonval.AppendName(bytes.Clone(t.Accepted[:len(t.Accepted)-1]), "_job")
-		outcome = &result.Result{Structured: append(append(both, job...), '}')}
+		outcome = &result.Result{Structured: jsonval.AddMember(t.Accepted.Clone(), "_job", job)}
 	}
 	return h.change(ctx, t.id, func(t *task) {
 		h.settle(t, &Call{}, outcome)

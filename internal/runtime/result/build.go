@@ -22,7 +22,7 @@ func (c *Call) build(t *surface.Template, rec *Recorder, b body) []byte {
 	for i := range t.Members {
 		member := &t.Members[i]
 		if value := c.build(member, rec, b); member.From == nil || string(value) != "null" {
-			object = addMember(object, member.Name, value)
+			object = jsonval.AddMember(object, member.Name, value)
 		}
 	}
 	return object

@@ -174,14 +174,14 @@ func serverSentEvents(text []byte, whole bool) iter.Seq[[]byte] {
 
 func encodeEvent(e sse.Event) (object []byte) {
 	if len(e.Name) > 0 {
-		object = addMember(object, "event", jsonval.AppendString(nil, e.Name))
+		object = jsonval.AddMember(object, "event", jsonval.AppendString(nil, e.Name))
 	}
 	if len(e.ID) > 0 {
-		object = addMember(object, "id", jsonval.AppendString(nil, e.ID))
+		object = jsonval.AddMember(object, "id", jsonval.AppendString(nil, e.ID))
 	}
 	value := compact(slices.Clone(e.Data))
 	if value == nil || value[0] != '{' && value[0] != '[' {
 		value = jsonval.AppendString(nil, e.Data)
 	}
-	return addMember(object, "data", value)
+	return jsonval.AddMember(object, "data", value)
 }

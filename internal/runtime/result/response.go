@@ -92,12 +92,12 @@ var undeclared surface.Response
 
 // redirect returns the result for a declared status whose headers are the answer.
 func redirect(rec *Recorder, declared *surface.Response) *Result {
-	object := addMember(nil, wire.MemberStatus, number(rec.status))
+	object := jsonval.AddMember(nil, wire.MemberStatus, number(rec.status))
 	if b := readBody(rec); b.kind == isJSON && declared.Schema != nil {
-		object = addMember(object, "_body", b.bytes)
+		object = jsonval.AddMember(object, "_body", b.bytes)
 	}
 	if headers := resultHeaders(rec, declared); headers != nil {
-		object = addMember(object, wire.MemberHeaders, headers)
+		object = jsonval.AddMember(object, wire.MemberHeaders, headers)
 	}
 	return &Result{Status: rec.status, Structured: object}
 }
@@ -163,7 +163,7 @@ func (r *Result) nameWithheld(header http.Header) {
 	for name := range strings.SplitSeq(listed[0], ", ") {
 		names = append(names, wire.Unescape(name))
 	}
-	r.Structured = addMember(r.Structured, wire.MemberWithheld, jsonval.Append(nil, names))
+	r.Structured = jsonval.AddMember(r.Structured, wire.MemberWithheld, jsonval.Append(nil, names))
 }
 
 // finish gives a success the caller's shape and the headers, and holds it to the output schema.
@@ -171,9 +171,9 @@ func (c *Call) finish(r *Result, headers []byte) *Result {
 	switch {
 	case headers == nil:
 	case r.Structured == nil:
-		r.Headers = addMember(nil, wire.MemberHeaders, headers)
+		r.Headers = jsonval.AddMember(nil, wire.MemberHeaders, headers)
 	default:
-		r.Structured = addMember(r.Structured, wire.MemberHeaders, headers)
+		r.Structured = jsonval.AddMember(r.Structured, wire.MemberHeaders, headers)
 	}
 	if c.Shape != nil {
 		shaped, err := c.Shape.apply(r.Structured, c.Limit)
@@ -215,7 +215,7 @@ func Written(rec *Recorder, unknownEffects bool) *Result {
 	return refusal(rec.status, readBody(rec).asJSON(), rec.header, unknownEffects)
 }
 
-func unchecked(value []byte) []byte { return addMember(nil, wire.MemberUnchecked, value) }
+func unchecked(value []byte) []byte { return jsonval.AddMember(nil, wire.MemberUnchecked, value) }
 
 // asObject returns a JSON object as it stands, and puts other JSON under "result" in place.
 func asObject(value []byte, wrap bool) []byte {

@@ -125,7 +125,7 @@ func TestTheTextCopyIsQuotedAsAnyString(t *testing.T) {
 		for range random.IntN(40) {
 			text = utf8.AppendRune(text, characters[random.IntN(len(characters))])
 		}
-		object := addMember([]byte("{}"), "a", jsonval.AppendString(nil, text))
+		object := jsonval.AddMember([]byte("{}"), "a", jsonval.AppendString(nil, text))
 		if got, want := appendQuotedJSON(nil, object), jsonval.AppendString(nil, object); !bytes.Equal(got, want) {
 			t.Fatalf("got %s, want %s", got, want)
 		}

@@ -78,17 +78,13 @@ type Job struct {
 // A Question is put to the client's user, after which the client repeats the call.
 type Question struct {
 	Message string
-	// Form is the schema of what the user fills in.
-	Form surface.Schema
 	// State comes back with the answer, unless the client changes it.
 	State string
 }
 
 // Ask returns the result that asks the user to accept or decline. It is only
 // for a client that has declared elicitation.
-func Ask(message, state string) *Result {
-	return &Result{Question: &Question{message, surface.Schema(`{"type":"object","properties":{}}`), state}}
-}
+func Ask(message, state string) *Result { return &Result{Question: &Question{message, state}} }
 
 // Invalid returns what stands for the protocol's own error, for a request whose
 // state is not one that was given to it.
@@ -107,14 +103,14 @@ func Refusal(e *fault.Error) *Result {
 func refusal(status int, body []byte, header http.Header, unknownEffects bool) *Result {
 	var text []byte
 	if status != 0 {
-		text = addMember(text, "status", number(status))
+		text = jsonval.AddMember(text, "status", number(status))
 	}
-	text = addMember(text, "error", body)
+	text = jsonval.AddMember(text, "error", body)
 	if headers := headersOf(header, "Location", "Retry-After"); headers != nil {
-		text = addMember(text, "headers", headers)
+		text = jsonval.AddMember(text, "headers", headers)
 	}
 	if unknownEffects {
-		text = addMember(text, "effects", []byte(`"unknown"`))
+		text = jsonval.AddMember(text, "effects", []byte(`"unknown"`))
 	}
 	return &Result{IsError: true, Status: status, Text: text}
 }
@@ -134,16 +130,8 @@ func Lost(status int, why string) *Result {
 func headersOf(header http.Header, names ...string) (object []byte) {
 	for _, name := range names {
 		if values := header.Values(name); len(values) > 0 {
-			object = addMember(object, name, jsonval.AppendString(nil, strings.Join(values, ", ")))
+			object = jsonval.AddMember(object, name, jsonval.AppendString(nil, strings.Join(values, ", ")))
 		}
 	}
 	return object
-}
-
-// addMember extends a compact object. Nil stands for an empty one.
-func addMember(object []byte, name string, value []byte) []byte {
-	if object == nil {
-		object = []byte("{}")
-	}
-	return append(append(jsonval.AppendName(object[:len(object)-1], name), value...), '}')
 }

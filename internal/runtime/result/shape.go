@@ -69,7 +69,7 @@ func (s *Shape) apply(object []byte, maxBytes int) ([]byte, *fault.Error) {
 	for name, value := range jsonval.Members(object) {
 		stays := string(name) == wire.MemberHeaders || string(name) == memberStopped && isEvents(object)
 		if stays && jsonval.Get(shaped, string(name)) == nil {
-			shaped = addMember(shaped, string(name), value)
+			shaped = jsonval.AddMember(shaped, string(name), value)
 		}
 	}
 	return shaped, nil
@@ -179,15 +179,15 @@ func (p *page) check() *fault.Error {
 }
 
 func (p *page) encode() []byte {
-	answer := addMember(nil, "matches", number(p.matches))
-	answer = addMember(answer, "items", closeArray(append([]byte("["), p.fields.out...)))
+	answer := jsonval.AddMember(nil, "matches", number(p.matches))
+	answer = jsonval.AddMember(answer, "items", closeArray(append([]byte("["), p.fields.out...)))
 	if p.CountBy == "" {
 		return answer
 	}
 	counts := []byte("{}")
 	commonest := func(a, b string) int { return cmp.Or(p.counts[b]-p.counts[a], cmp.Compare(a, b)) }
 	for _, value := range slices.SortedFunc(maps.Keys(p.counts), commonest) {
-		counts = addMember(counts, value, number(p.counts[value]))
+		counts = jsonval.AddMember(counts, value, number(p.counts[value]))
 	}
-	return addMember(answer, "counts", counts)
+	return jsonval.AddMember(answer, "counts", counts)
 }

@@ -58,8 +58,7 @@ func (x *Exchange) requireApproval(ctx context.Context, q Question, verdict poli
 	}
 	var answer approval.Answer
 	if x.Message != nil && by == approval.Self {
-		answer.ID = x.Message.RequestState
-		answer.Action, _ = x.Message.Answer()
+		answer.ID, answer.Action = x.Message.RequestState, x.Message.Answer
 	}
 	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
 	defer cancel()

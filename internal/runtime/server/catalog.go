@@ -76,11 +76,10 @@ func (s *Server) newCatalog(contents Contents) *catalog {
 	}
 	c.mcp = mcp.NewHandler(mcp.Config{
 		Surface: all, Listing: listing, Execute: c.execute, Permitted: permitted, Logger: s.cfg.Logger,
-		State:           s.cfg.State,
+		Unknown: c.observeUnknown, Hold: s.holdReply, State: s.cfg.State,
 		MaxRequestBytes: s.cfg.MaxRequestBytes, MaxResultBytes: s.cfg.MaxResultBytes, MaxBatch: s.cfg.MaxConcurrent,
 	})
 	c.mcpWithFiles = sync.OnceValue(c.newFilesHandler)
-	c.mcp.Hold = s.holdReply
 	if s.cfg.RequestIDs {
 		c.mcp.NewRequestID = requestID
 	}

@@ -24,6 +24,12 @@ func serve(ctx context.Context, x *Exchange) error {
 	return nil
 }
 
+// observe shows the observers a call that was refused before it had an operation.
+func (c *catalog) observe(ctx context.Context, x *Exchange) *fault.Error {
+	x.catalog = c
+	return fault.From(c.chain(ctx, x))
+}
+
 func (x *Exchange) run(ctx context.Context) (refusal *fault.Error) {
 	defer func() {
 		if r := recover(); r != nil {

@@ -18,7 +18,7 @@ import (
 // An Exchange is one call on its way through the chain. It is the handler's
 // http.ResponseWriter, and a value of the handler's context.
 type Exchange struct {
-	// Mount and Operation are nil for a message to /mcp whose credential is refused.
+	// Operation is nil, and Mount may be, for a call that is refused before it has one.
 	Mount     *Mount
 	Operation *surface.Operation
 	// Tool is nil for a request by the route.

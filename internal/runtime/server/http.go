@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -17,7 +16,10 @@ import (
 	"github.com/lockstep/lockstep/internal/runtime/limits"
 )
 
-var errNoRoute = fault.New(fault.NotFound, "no such route")
+var (
+	errNoRoute     = fault.New(fault.NotFound, "no such route")
+	errUnavailable = fault.New(fault.ServiceUnavailable, "this API could not be loaded; see the server's log")
+)
 
 // ServeHTTP serves the routes, /mcp and the built-in paths.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -88,10 +90,9 @@ func (c *catalog) dispatch(w http.ResponseWriter, r *http.Request) *fault.Error 
 		health := jsonval.AppendString([]byte(`{"status":"ok","version":`), c.mcp.Surface.Version)
 		return serveJSON(w, r, append(health, '}'))
 	case m == nil && c.isUnavailable(path):
-		_, err := c.authenticate(r)
-		return cmp.Or(err, fault.New(fault.ServiceUnavailable, "this API could not be loaded; see the server's log"))
+		return c.refuseUnrouted(r, errUnavailable)
 	case m == nil:
-		return c.refuseUnrouted(r, nil)
+		return c.refuseUnrouted(r, errNoRoute)
 	case within == wire.PathDocument && !m.ownPaths[r.Method+within]:
 		return c.serveDocument(w, r, m)
 	}
@@ -107,8 +108,7 @@ func (c *catalog) serveMCP(w http.ResponseWriter, r *http.Request) *fault.Error 
 		err = checkActor(r, caller)
 	}
 	if err != nil {
-		x := &Exchange{Transport: "mcp", Caller: caller, Request: r, Refused: err, catalog: c, out: w}
-		return fault.From(c.chain(r.Context(), x))
+		return c.observe(r.Context(), &Exchange{Transport: "mcp", Caller: caller, Request: r, Refused: err})
 	}
 	if r.Header[files.Header] != nil {
 		return c.serveWithFiles(w, r, caller)

@@ -17,7 +17,8 @@ import (
 const storeRest = 2 * time.Second
 
 type rateLimit struct {
-	rate   state.Rate
+	rate state.Rate
+	// store is nil for a server that is alone.
 	store  state.Store
 	logger *slog.Logger
 	// own counts this replica's calls, for when the store is out of reach.
@@ -26,11 +27,11 @@ type rateLimit struct {
 	failed atomic.Int64
 }
 
-// RateLimit returns the observer that holds each actor to a rate.
+// RateLimit returns the observer that holds each actor to a rate. The store may be nil.
 func RateLimit(rate state.Rate, store state.Store, logger *slog.Logger) Interceptor {
 	l := &rateLimit{rate: rate, store: store, logger: logger}
 	return func(ctx context.Context, x *Exchange, next Next) error {
-		if x.Refused != nil && x.Tool == nil {
+		if x.Operation == nil || x.Refused != nil && x.Tool == nil {
 			return next(ctx, x) // it has not got past the door
 		}
 		wait := l.allow(context.WithoutCancel(ctx), "rate:"+x.Account())
@@ -44,8 +45,7 @@ func RateLimit(rate state.Rate, store state.Store, logger *slog.Logger) Intercep
 }
 
 func (l *rateLimit) allow(ctx context.Context, key string) time.Duration {
-	_, alone := l.store.(*state.Memory)
-	shared := !alone && time.Since(time.Unix(0, l.failed.Load())) > storeRest
+	shared := l.store != nil && time.Since(time.Unix(0, l.failed.Load())) > storeRest
 	if shared {
 		wait, err := l.store.Allow(ctx, key, l.rate)
 		if wait > 0 {

@@ -54,6 +54,9 @@ func (x *Exchange) Path() string {
 	if x.Tool == nil {
 		return x.Request.URL.EscapedPath()
 	}
+	if x.Operation == nil {
+		return ""
+	}
 	base := x.catalog.cfg.BasePath + x.Mount.prefix()
 	return base + wire.FillTemplate(x.Operation.Path, func(name string) string {
 		i := slices.IndexFunc(x.Operation.Params, func(p surface.Param) bool {

@@ -17,14 +17,15 @@ import (
 func (c *catalog) serveRoute(w http.ResponseWriter, r *http.Request, m *Mount, path string) *fault.Error {
 	op, values, found := m.binder.Router.Match(r.Method, path)
 	if !found {
-		return c.refuseUnrouted(r, m.methodsAt(path))
+		return c.refuseUnrouted(r, m.whyUnrouted(r, path))
 	}
 	x := &Exchange{Mount: m, Transport: "http", Request: r, catalog: c, route: op.Select(r), pathValues: values, out: w}
 	defer x.releaseBytes()
 	x.Caller, x.Refused = c.authenticate(r)
 	unread := x.chooseByBody()
 	if m.handlers[x.route.Index] == nil {
-		return cmp.Or(x.Refused, errNoRoute)
+		x.Refused = cmp.Or(x.Refused, errNoRoute)
+		return c.observe(r.Context(), x)
 	}
 	x.Operation = x.route.Operation
 	if x.Operation.Rule.Public {
@@ -105,24 +106,23 @@ func isOwnHeader(name string) bool {
 	return name == surface.HeaderContract || name == HeaderRequestID || strings.HasPrefix(name, "Access-Control-")
 }
 
-// methodsAt returns the methods of the enabled operations that have a path.
-func (m *Mount) methodsAt(path string) (methods []string) {
+// whyUnrouted returns the refusal of a request that the router did not match.
+func (m *Mount) whyUnrouted(r *http.Request, path string) *fault.Error {
+	var methods []string
 	for _, op := range m.binder.Router.Routes(path) {
 		if m.handlers[op.Index] != nil {
 			methods = append(methods, op.Method)
 		}
 	}
-	return methods
-}
-
-// refuseUnrouted answers a request that has no enabled operation. Only callers
-// with a credential learn which paths exist.
-func (c *catalog) refuseUnrouted(r *http.Request, methods []string) *fault.Error {
-	if _, err := c.authenticate(r); err != nil {
-		return err
-	}
 	if methods == nil || slices.Contains(methods, r.Method) { // the latter is a reserved path
 		return errNoRoute
 	}
 	return notAllowed(r, methods)
+}
+
+// refuseUnrouted answers a request that has no enabled operation. Only callers
+// with a credential learn which paths exist.
+func (c *catalog) refuseUnrouted(r *http.Request, why *fault.Error) *fault.Error {
+	caller, err := c.authenticate(r)
+	return c.observe(r.Context(), &Exchange{Transport: "http", Caller: caller, Request: r, Refused: cmp.Or(err, why)})
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/base/logging"
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
 	"github.com/lockstep/lockstep/internal/core/schema"
@@ -102,6 +103,16 @@ func (c *catalog) runTool(ctx context.Context, tc *mcp.Call) (r *result.Result) 
 		return r
 	}
 	return c.encodeRefusal(fault.From(err))
+}
+
+var errNoTool = fault.New(fault.NotFound, "no such tool")
+
+// observeUnknown records a call of a tool that is not offered, which may be a write that is switched off.
+func (c *catalog) observeUnknown(ctx context.Context, from mcp.Origin, name string) {
+	tc := &mcp.Call{Origin: from, Tool: &surface.Tool{Name: logging.Clip(name)}}
+	_ = c.observe(ctx, &Exchange{ // MCP has its own words for it
+		Tool: tc.Tool, Transport: tc.Transport, Caller: tc.Caller, Request: tc.Request, Message: tc, Refused: errNoTool,
+	})
 }
 
 // bindArguments reads a call's arguments, which choose its operation.

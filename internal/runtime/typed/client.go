@@ -85,11 +85,6 @@ func (r *Routes) NewRequest(ctx context.Context, server string, c RouteCall) (*h
 		}
 		req.Body, req.GetBody, req.ContentLength = sized.Body, sized.GetBody, sized.ContentLength
 		req.Header.Set("Content-Type", c.ContentType)
-	} else if c.Body != nil && in.Operation.Body.Media[c.Media].Kind == surface.MediaMultipart {
-		declared := in.Operation.Body.Media[c.Media].Fields
-		if err := attachFiles(req, reflect.ValueOf(c.Body).Elem(), declared); err != nil {
-			return nil, fmt.Errorf("%s: %w", c.Operation, err)
-		}
 	}
 	return req, nil
 }
@@ -116,9 +111,13 @@ func (c RouteCall) request(op *binding.Operation) (_ *call.Request, err error) {
 	var body *call.Body
 	if _, stream := c.Body.(io.Reader); c.Body != nil && !stream {
 		body = &call.Body{ContentType: c.ContentType}
-		if op.Body.Media[c.Media].Kind == surface.MediaJSON {
+		switch op.Body.Media[c.Media].Kind {
+		case surface.MediaJSON:
 			body.Bytes, err = Marshal(c.Body)
-		} else {
+		case surface.MediaMultipart:
+			body.Files = filesOf(reflect.ValueOf(c.Body).Elem())
+			fallthrough
+		default:
 			body.Value, err = valueOf(c.Body)
 		}
 		if err != nil {

@@ -1,23 +1,11 @@
 package typed
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"mime"
-	"mime/multipart"
-	"net/http"
-	"net/textproto"
 	"reflect"
-	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/lockstep/lockstep/internal/core/call"
-	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
 // A File is a file of a multipart body. A model has it, or a pointer to it or a
@@ -59,87 +47,27 @@ func storeForm(form reflect.Value, body *call.Body) error {
 	return nil
 }
 
-// filesIn returns the files of a field that has a file tag.
-func filesIn(field reflect.Value) (files []File) {
-	switch field.Kind() {
-	case reflect.Slice:
-		for i := range field.Len() {
-			files = append(files, filesIn(field.Index(i))...)
+// filesOf returns the files of a model, by member.
+func filesOf(form reflect.Value) map[string][]call.File {
+	files := map[string][]call.File{}
+	var add func(name string, field reflect.Value)
+	add = func(name string, field reflect.Value) {
+		switch field = reflect.Indirect(field); field.Kind() {
+		case reflect.Slice:
+			for i := range field.Len() {
+				add(name, field.Index(i))
+			}
+		case reflect.Struct:
+			if f := field.Convert(reflect.TypeFor[File]()).Interface().(File); f.Content != nil {
+				open := func() io.Reader { return f.Content }
+				files[name] = append(files[name], call.File{Name: f.Name, MediaType: f.ContentType, Open: open})
+			}
 		}
-	case reflect.Pointer:
-		files = filesIn(field.Elem())
-	case reflect.Struct:
-		if file := field.Convert(reflect.TypeFor[File]()).Interface().(File); file.Content != nil {
-			files = []File{file}
+	}
+	for f, field := range form.Fields() {
+		if name, isFile := f.Tag.Lookup("file"); isFile {
+			add(name, field)
 		}
 	}
 	return files
-}
-
-// attachFiles adds the files of a model to a request that has its other parts. They
-// are read only as the request is sent.
-func attachFiles(req *http.Request, form reflect.Value, declared []surface.Field) error {
-	_, params, err := mime.ParseMediaType(req.Header.Get("Content-Type"))
-	if err != nil {
-		return err
-	}
-	var text bytes.Buffer
-	w := multipart.NewWriter(&text)
-	if err := errors.Join(w.SetBoundary(params["boundary"]), copyParts(w, req.Body)); err != nil {
-		return err
-	}
-	var pieces []io.Reader
-	for f, field := range form.Fields() {
-		name, isFile := f.Tag.Lookup("file")
-		if !isFile {
-			continue
-		}
-		for _, file := range filesIn(field) {
-			disposition := multipart.FileContentDisposition(name, cmp.Or(file.Name, name))
-			contentType := cmp.Or(file.ContentType, fileType(declared, name))
-			if !httpguts.ValidHeaderFieldValue(file.Name + contentType) {
-				return fmt.Errorf("%q has a control character in its file name or media type", name)
-			}
-			header := textproto.MIMEHeader{"Content-Disposition": {disposition}, "Content-Type": {contentType}}
-			if _, err := w.CreatePart(header); err != nil {
-				return err
-			}
-			pieces = append(pieces, bytes.NewReader(bytes.Clone(text.Bytes())), file.Content)
-			text.Reset()
-		}
-	}
-	if pieces != nil {
-		req.Body, req.GetBody, req.ContentLength = io.NopCloser(io.MultiReader(append(pieces, &text)...)), nil, -1
-	} else {
-		req.Body = io.NopCloser(&text)
-	}
-	return w.Close()
-}
-
-// fileType returns the media type of a part, if the document leaves no choice.
-func fileType(declared []surface.Field, name string) string {
-	for _, f := range declared {
-		if f.Name == name && f.ContentType != "" && !strings.ContainsAny(f.ContentType, ",*") {
-			return f.ContentType
-		}
-	}
-	return "application/octet-stream"
-}
-
-func copyParts(w *multipart.Writer, from io.Reader) error {
-	for parts := multipart.NewReader(from, w.Boundary()); ; {
-		part, err := parts.NextRawPart()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		to, err := w.CreatePart(part.Header)
-		if err == nil {
-			_, err = io.Copy(to, part)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }
