@@ -66,6 +66,7 @@ const hijackWait = 30 * time.Second
 func sendByHijack(x *exchange) bool {
 	header := x.writer.Header().Clone()
 	header["Content-Type"] = contentTypeJSON
+	delete(header, "Content-Encoding") // the program's compressing writer is bypassed
 	conn, _, err := http.NewResponseController(x.writer).Hijack()
 	if err != nil {
 		return false

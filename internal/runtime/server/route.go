@@ -85,14 +85,21 @@ func (x *Exchange) routeContext() (context.Context, context.CancelFunc) {
 	return context.WithoutCancel(ctx), func() {}
 }
 
+// aboutTheAnswer holds the headers under which a refusal would be cached, saved or misread.
+var aboutTheAnswer = []string{
+	"Content-Length", "Content-Encoding", "Content-Range", "Content-Disposition", "Etag", "Last-Modified", "Expires",
+}
+
 // refuse writes a refusal in place of whatever head the handler had prepared.
 func (x *Exchange) refuse(err *fault.Error) {
 	header := x.out.Header()
 	for name := range header {
-		describesBody := name == "Content-Length" || name == "Content-Encoding"
-		if describesBody || x.withheld != nil && !isOwnHeader(name) {
+		if slices.Contains(aboutTheAnswer, name) || x.withheld != nil && !isOwnHeader(name) {
 			delete(header, name)
 		}
+	}
+	if x.status != 0 {
+		header.Set("Cache-Control", "no-store") // the handler's was for its own answer
 	}
 	if x.Input == nil {
 		closeUnread(x.out, x.Request)

@@ -118,3 +118,17 @@ func TestASmallServiceIsLight(t *testing.T) {
 		}
 	}
 }
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := os.ReadFile(checkout + "/docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for pkg := range strings.FieldsSeq(goList(t, "./internal/...")) {
+		_, name, _ := strings.Cut(pkg, "internal/")
+		traced := strings.Count(name, "/") == 1 && !strings.HasPrefix(name, "testing/")
+		if traced && !strings.Contains(string(page), "`"+name+"`") {
+			t.Errorf("docs/architecture.md does not name %s", name)
+		}
+	}
+}
