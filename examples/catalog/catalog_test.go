@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -119,9 +122,14 @@ func (c caller) answer(t *testing.T, tool string, arguments args) string {
 	return text
 }
 
-func (c caller) want(t *testing.T, tool string, arguments args, want string) {
+// want takes what answer returns, with any spacing.
+func (c caller) want(t *testing.T, tool string, arguments args, spaced string) {
 	t.Helper()
-	if got := c.answer(t, tool, arguments); got != want {
+	want := new(bytes.Buffer)
+	if err := json.Compact(want, []byte(spaced)); err != nil {
+		t.Fatal(err)
+	}
+	if got := c.answer(t, tool, arguments); got != want.String() {
 		t.Errorf("%s %v\n got %s\nwant %s", tool, arguments, got, want)
 	}
 }
@@ -182,7 +190,8 @@ func TestLineage(t *testing.T) {
 			total     int
 			want      string
 		}{
-			{coverage(2), 7, "1:1[public_coverage_flag] 8:2[public_coverage_code] 7:3[public_coverage_code] 10:4[public_coverage] 9:5[public_coverage] 11:6[pubcov] 12:7[PUBCOV]"},
+			{coverage(2), 7, "1:1[public_coverage_flag] 8:2[public_coverage_code] 7:3[public_coverage_code] " +
+				"10:4[public_coverage] 9:5[public_coverage] 11:6[pubcov] 12:7[PUBCOV]"},
 			{downstream(2), 7, "4:1 3:1 6:2 14:2 16:3 15:3 17:4"},
 			{disability(8), 5, "7:1[disability_code] 10:2[disability] 9:3[disability] 11:4[dis] 12:5[DIS]"},
 			{coverage(1), 6, ""},
@@ -207,11 +216,13 @@ func TestLineage(t *testing.T) {
 				steps = append(steps, step)
 			}
 			got := strings.Join(steps, " ")
-			if page.Total != tt.total || tt.want != "" && got != tt.want || page.Returned != len(steps) || page.HasMore != (page.Offset+len(steps) < tt.total) {
+			counted := page.Returned == len(steps) && page.HasMore == (page.Offset+len(steps) < tt.total)
+			if page.Total != tt.total || tt.want != "" && got != tt.want || !counted {
 				t.Errorf("%v = %s in %+v, want %s of %d", tt.arguments, got, page, tt.want, tt.total)
 			}
 		}
-		c.want(t, "get_lineage", args{"urn": urn[12]}, `{"upstreams":{"total":0,"offset":0,"returned":0,"hasMore":false,"searchResults":[]}}`)
+		c.want(t, "get_lineage", args{"urn": urn[12]},
+			`{"upstreams":{"total":0,"offset":0,"returned":0,"hasMore":false,"searchResults":[]}}`)
 		c.want(t, "get_lineage", args{"urn": urn[2] + "x"}, "404")
 		c.want(t, "get_lineage", args{"urn": urn[2], "column": "height"}, "404")
 	})
@@ -219,36 +230,54 @@ func TestLineage(t *testing.T) {
 
 func TestPaths(t *testing.T) {
 	const tool = "get_lineage_paths_between"
+	between := func(source, target int, more args) args {
+		arguments := args{"source_urn": urn[source], "target_urn": urn[target]}
+		maps.Copy(arguments, more)
+		return arguments
+	}
 	onEveryTransport(t, nil, func(t *testing.T, c caller) {
-		c.want(t, tool, args{"source_urn": urn[2], "target_urn": urn[16]}, `{"source":2,"target":16,"direction":"downstream","pathCount":2,"paths":[`+
-			`{"path":[{"urn":2},{"urn":4},{"urn":6},{"urn":16}]},{"path":[{"urn":2},{"urn":3},{"urn":14},{"urn":15},{"urn":16}]}]}`)
-		c.want(t, tool, args{"source_urn": urn[2], "target_urn": urn[1]}, `{"source":2,"target":1,"direction":"upstream","pathCount":1,"paths":[{"path":[{"urn":2},{"urn":1}]}]}`)
-		c.want(t, tool, args{"source_urn": urn[2], "target_urn": urn[1], "direction": "downstream"}, "404")
-		c.want(t, tool, args{"source_urn": urn[4], "target_urn": urn[3]}, "404")
-		c.want(t, tool, args{"source_urn": urn[12], "target_urn": urn[11], "source_column": "DIS"}, "400")
-		c.want(t, tool, args{"source_urn": urn[12], "target_urn": urn[11], "source_column": "DIS", "target_column": "pubcov"}, "404")
-		list := decode[gen.PathList](t, c, tool, args{"source_urn": urn[12], "target_urn": urn[11], "source_column": "DIS", "target_column": "dis"})
-		if want := []gen.Step{{Urn: field(urn[12], "DIS")}, {Urn: field(urn[11], "dis")}}; list.PathCount != 1 || !slices.Equal(list.Paths[0].Path, want) {
+		c.want(t, tool, between(2, 16, nil), `{"source":2,"target":16,"direction":"downstream","pathCount":2,"paths":[
+			{"path":[{"urn":2},{"urn":4},{"urn":6},{"urn":16}]},
+			{"path":[{"urn":2},{"urn":3},{"urn":14},{"urn":15},{"urn":16}]}]}`)
+		c.want(t, tool, between(2, 1, nil), `{"source":2,"target":1,"direction":"upstream","pathCount":1,"paths":[
+			{"path":[{"urn":2},{"urn":1}]}]}`)
+		c.want(t, tool, between(2, 1, args{"direction": "downstream"}), "404")
+		c.want(t, tool, between(4, 3, nil), "404")
+		c.want(t, tool, between(12, 11, args{"source_column": "DIS"}), "400")
+		c.want(t, tool, between(12, 11, args{"source_column": "DIS", "target_column": "pubcov"}), "404")
+		list := decode[gen.PathList](t, c, tool, between(12, 11, args{"source_column": "DIS", "target_column": "dis"}))
+		want := []gen.Step{{Urn: field(urn[12], "DIS")}, {Urn: field(urn[11], "dis")}}
+		if list.PathCount != 1 || !slices.Equal(list.Paths[0].Path, want) {
 			t.Errorf("column paths = %+v", list)
 		}
 	})
 }
 
 func TestDetails(t *testing.T) {
-	const personID, age, flag = `{"fieldPath":"person_id","tags":[]}`, `{"fieldPath":"age","tags":[]}`, `{"fieldPath":"public_coverage_flag","tags":[]}`
+	const (
+		personID = `{"fieldPath":"person_id","tags":[]}`
+		age      = `{"fieldPath":"age","tags":[]}`
+		flag     = `{"fieldPath":"public_coverage_flag","tags":[]}`
+	)
 	onEveryTransport(t, nil, func(t *testing.T, c caller) {
-		c.want(t, "get_entities", args{"urns": []string{"nope", urn[1], urn[16]}}, `{"entities":[{"urn":"nope","error":"no entity has the urn \"nope\""},`+
-			`{"urn":1,"type":"dataset","name":"warehouse.analytics_marts.workforce_features","platform":"dbt","tags":["urn:li:tag:Sensitive"],"siblings":[2,3],"fields":[`+personID+","+age+","+flag+`]},`+
-			`{"urn":16,"type":"dashboard","name":"pay_review","platform":"superset","tags":[],"siblings":[],"fields":[]}]}`)
+		c.want(t, "get_entities", args{"urns": []string{"nope", urn[1], urn[16]}}, `{"entities":[
+			{"urn":"nope","error":"no entity has the urn \"nope\""},
+			{"urn":1,"type":"dataset","name":"warehouse.analytics_marts.workforce_features","platform":"dbt",
+				"tags":["urn:li:tag:Sensitive"],"siblings":[2,3],"fields":[`+personID+","+age+","+flag+`]},
+			{"urn":16,"type":"dashboard","name":"pay_review","platform":"superset",
+				"tags":[],"siblings":[],"fields":[]}]}`)
 
 		c.want(t, "list_schema_fields", args{"urn": urn[3], "keywords": []string{"FLAG"}, "limit": 2},
-			`{"urn":3,"fields":[`+flag+","+personID+`],"totalFields":3,"returned":2,"remainingCount":1,"matchingCount":1,"offset":0}`)
-		c.want(t, "list_schema_fields", args{"urn": urn[2], "offset": 2}, `{"urn":2,"fields":[`+flag+`],"totalFields":3,"returned":1,"remainingCount":0,"offset":2}`)
+			`{"urn":3,"fields":[`+flag+","+personID+`],
+				"totalFields":3,"returned":2,"remainingCount":1,"matchingCount":1,"offset":0}`)
+		c.want(t, "list_schema_fields", args{"urn": urn[2], "offset": 2},
+			`{"urn":2,"fields":[`+flag+`],"totalFields":3,"returned":1,"remainingCount":0,"offset":2}`)
 		c.want(t, "list_schema_fields", args{"urn": "nope"}, "404")
 
 		const none = `{"start":0,"count":0,"total":0,"queries":[]}`
-		c.want(t, "get_dataset_queries", args{"urn": urn[2], "column": "age", "source": "MANUAL"}, `{"start":0,"count":1,"total":1,"queries":[`+
-			`{"urn":"urn:li:query:mean-age","source":"MANUAL","statement":"SELECT avg(age) FROM analytics_marts.workforce_features","subjects":[2,5]}]}`)
+		c.want(t, "get_dataset_queries", args{"urn": urn[2], "column": "age", "source": "MANUAL"},
+			`{"start":0,"count":1,"total":1,"queries":[{"urn":"urn:li:query:mean-age","source":"MANUAL",
+				"statement":"SELECT avg(age) FROM analytics_marts.workforce_features","subjects":[2,5]}]}`)
 		c.want(t, "get_dataset_queries", args{"urn": urn[2], "source": "SYSTEM"}, none)
 		c.want(t, "get_dataset_queries", args{"urn": urn[2], "column": "person_id"}, none)
 		c.want(t, "get_dataset_queries", args{"urn": urn[1]}, none)
@@ -259,7 +288,10 @@ func TestDetails(t *testing.T) {
 func TestGroupsThatAreOff(t *testing.T) {
 	onEveryTransport(t, nil, func(t *testing.T, c caller) {
 		_, err := c.Call(t.Context(), "get_me", nil)
-		want := []string{"get_dataset_queries", "get_entities", "get_lineage", "get_lineage_paths_between", "list_schema_fields", "search"}
+		want := []string{
+			"get_dataset_queries", "get_entities", "get_lineage", "get_lineage_paths_between",
+			"list_schema_fields", "search",
+		}
 		if e, ok := errors.AsType[*api.NotOfferedError](err); !ok || !slices.Equal(e.Offered, want) {
 			t.Errorf("get_me: %v", err)
 		}
@@ -282,7 +314,8 @@ func TestGroupsSwitchedOn(t *testing.T) {
 		}
 		actor := map[string]string{"process": "local", "stdio": "local", "routes": "admin", "mcp": "admin"}[c.via]
 		c.want(t, "get_me", nil, `{"actor_id":"`+actor+`"}`)
-		c.want(t, "get_dataset_assertions", args{"urn": urn[2]}, `{"total":1,"assertions":[{"column":"age","type":"NOT_NULL","status":"PASSING"}]}`)
+		c.want(t, "get_dataset_assertions", args{"urn": urn[2]},
+			`{"total":1,"assertions":[{"column":"age","type":"NOT_NULL","status":"PASSING"}]}`)
 		c.want(t, "get_dataset_assertions", args{"urn": urn[1]}, `{"total":0,"assertions":[]}`)
 
 		tag := func(entities ...string) args {

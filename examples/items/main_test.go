@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -39,10 +40,13 @@ func caller(tb testing.TB, tool, arguments string) func() {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	message := []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":` + arguments + `}}`)
+	const format = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`
+	message := fmt.Appendf(nil, format, tool, arguments)
 	body := bytes.NewReader(message)
 	r, _ := http.NewRequest(http.MethodPost, "http://localhost/mcp", body)
-	r.Header = http.Header{"Authorization": {"Bearer secret"}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	r.Header.Set("Authorization", "Bearer secret")
+	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Accept", "application/json, text/event-stream")
 	w := &sink{header: http.Header{}}
 	return func() {
 		body.Reset(message)
@@ -70,7 +74,8 @@ func calls(tb testing.TB) []call {
 func TestAllocations(t *testing.T) {
 	// Under the race detector a pool drops a quarter of what it is given.
 	slack := 1.0
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	race := debug.BuildSetting{Key: "-race", Value: "true"}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, race) {
 		slack = 1.6
 	}
 	for _, c := range calls(t) {

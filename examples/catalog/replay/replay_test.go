@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,35 +20,48 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func Example() {
-	if err := run(context.Background(), service.New()); err != nil {
-		panic(err)
+const transcript = `server  catalog 1.0.0, over stdio
+tools   6 discovered: ` +
+	`get_dataset_queries, get_entities, get_lineage, get_lineage_paths_between, list_schema_fields, search
+
+search workforce_features: 5 entities
+  dataset      urn:li:dataset:(urn:li:dataPlatform:dbt,warehouse.analytics_marts.workforce_features,PROD)
+  dataset      urn:li:dataset:(urn:li:dataPlatform:postgres,warehouse.analytics_marts.workforce_features,PROD)
+  dataset      urn:li:dataset:(urn:li:dataPlatform:mlflow,warehouse.analytics_marts.workforce_features,PROD)
+  dataset      urn:li:dataset:(urn:li:dataPlatform:dbt,warehouse.analytics_marts.income_features,PROD)
+  schemaField  urn:li:schemaField:(` + workforce + `,age)
+
+add_tags on the in-process kit:
+  catalog does not offer "add_tags"; it offers: get_lineage, list_schema_fields, search
+
+agree    7 nodes  upstream of workforce_features on public_coverage_flag
+agree    7 nodes  downstream of workforce_features
+agree    5 nodes  upstream of dim_person on disability_code
+
+3/3 walks identical in process and over stdio
+`
+
+func TestTheReplayPrintsItsTranscript(t *testing.T) {
+	out, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	// Output:
-	// server  catalog 1.0.0, over stdio
-	// tools   6 discovered: get_dataset_queries, get_entities, get_lineage, get_lineage_paths_between, list_schema_fields, search
-	//
-	// search workforce_features: 5 entities
-	//   dataset      urn:li:dataset:(urn:li:dataPlatform:dbt,warehouse.analytics_marts.workforce_features,PROD)
-	//   dataset      urn:li:dataset:(urn:li:dataPlatform:postgres,warehouse.analytics_marts.workforce_features,PROD)
-	//   dataset      urn:li:dataset:(urn:li:dataPlatform:mlflow,warehouse.analytics_marts.workforce_features,PROD)
-	//   dataset      urn:li:dataset:(urn:li:dataPlatform:dbt,warehouse.analytics_marts.income_features,PROD)
-	//   schemaField  urn:li:schemaField:(urn:li:dataset:(urn:li:dataPlatform:postgres,warehouse.analytics_marts.workforce_features,PROD),age)
-	//
-	// add_tags on the in-process kit:
-	//   catalog does not offer "add_tags"; it offers: get_lineage, list_schema_fields, search
-	//
-	// agree    7 nodes  upstream of workforce_features on public_coverage_flag
-	// agree    7 nodes  downstream of workforce_features
-	// agree    5 nodes  upstream of dim_person on disability_code
-	//
-	// 3/3 walks identical in process and over stdio
+	defer out.Close()
+	stdout := os.Stdout
+	os.Stdout = out
+	err = run(t.Context(), service.New())
+	os.Stdout = stdout
+	if got, _ := os.ReadFile(out.Name()); err != nil || string(got) != transcript {
+		t.Errorf("error = %v after:\n%s", err, got)
+	}
 }
 
 // forgetful drops the last node of every downstream walk.
 type forgetful struct{ *service.Catalog }
 
-func (f forgetful) GetLineage(ctx context.Context, req gen.GetLineageRequestObject) (gen.GetLineageResponseObject, error) {
+func (f forgetful) GetLineage(
+	ctx context.Context, req gen.GetLineageRequestObject,
+) (gen.GetLineageResponseObject, error) {
 	resp, err := f.Catalog.GetLineage(ctx, req)
 	if walk, ok := resp.(gen.GetLineage200JSONResponse); ok && walk.Downstreams != nil {
 		walk.Downstreams.SearchResults = walk.Downstreams.SearchResults[:walk.Downstreams.Returned-1]
@@ -69,8 +83,9 @@ func TestADroppedNodeIsCaught(t *testing.T) {
 
 	var out strings.Builder
 	err = replay(t.Context(), &out, kit, child)
+	const dropped = `{"degree":4,"entity":{"urn":"urn:li:dataset:(urn:li:dataPlatform:s3,exports/scores.csv,PROD)"}}`
 	const want = `DIFFER   7 nodes  downstream of workforce_features
-         downstreams.searchResults: only stdio has {"degree":4,"entity":{"urn":"urn:li:dataset:(urn:li:dataPlatform:s3,exports/scores.csv,PROD)"}}
+         downstreams.searchResults: only stdio has ` + dropped + `
 agree    5 nodes  upstream of dim_person on disability_code
 
 2/3 walks identical in process and over stdio

@@ -27,7 +27,8 @@ func TestALineIsWhatTheLoggerWouldWrite(t *testing.T) {
 					derivedLine(t.Context())
 					plain.LogAttrs(t.Context(), slog.LevelInfo, "a decision", attrs...)
 				}
-				if got.String() != want.String() || derived.String() != want.String() || (want.Len() == 0) != (level == "warn") {
+				silent := want.Len() == 0
+				if got.String() != want.String() || derived.String() != want.String() || silent != (level == "warn") {
 					t.Errorf("%s at %s: got\n%sand\n%swant\n%s", format, level, &got, &derived, &want)
 				}
 			})
@@ -37,7 +38,8 @@ func TestALineIsWhatTheLoggerWouldWrite(t *testing.T) {
 
 func BenchmarkLine(b *testing.B) {
 	ours, _, _ := New(io.Discard, "info", "text")
-	for name, logger := range map[string]*slog.Logger{"ours": ours, "another": slog.New(ours.Handler().(*handler).Handler)} {
+	another := slog.New(ours.Handler().(*handler).Handler)
+	for name, logger := range map[string]*slog.Logger{"ours": ours, "another": another} {
 		b.Run(name, func(b *testing.B) {
 			line := Line(logger, "policy decision", slog.String("actor", "agent"), slog.String("action", "read"))
 			for b.Loop() {

@@ -32,7 +32,8 @@ func TestLinesShareAWriteOnlyUnderLoad(t *testing.T) {
 		synctest.Wait()
 		logger.Info("last")
 		flush()
-		if got := []string{<-w, <-w, <-w}; strings.Count(got[1], "\n") != 3 || !strings.Contains(got[2], `"msg":"last"`) {
+		got := []string{<-w, <-w, <-w}
+		if strings.Count(got[1], "\n") != 3 || !strings.Contains(got[2], `"msg":"last"`) {
 			t.Errorf("got %q", got)
 		}
 	})

@@ -319,7 +319,9 @@ func TestTLS(t *testing.T) {
 		"not TLS":    {nil, strings.Replace(start(t, whoAsks).URL, "http", "https", 1), false},
 		"TLS 1.3":    {trusting(both), serve(&tls.Config{ClientAuth: tls.RequireAnyClientCert}).URL, true},
 		"TLS 1.2": {
-			trusting(both), serve(&tls.Config{ClientAuth: tls.RequireAnyClientCert, MaxVersion: tls.VersionTLS12}).URL, true,
+			trusting(both),
+			serve(&tls.Config{ClientAuth: tls.RequireAnyClientCert, MaxVersion: tls.VersionTLS12}).URL,
+			true,
 		},
 	} {
 		_, err := post(t.Context(), New(tt.config), Write, tt.address, strings.NewReader("body"))

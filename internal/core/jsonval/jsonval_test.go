@@ -47,7 +47,10 @@ func TestDecodeRefusals(t *testing.T) {
 }
 
 func TestParseNumber(t *testing.T) {
-	for text, want := range map[string]bool{"7": true, "-7": true, "7.0": true, "1e2": true, "0": true, "007": false, "+7": false, " 7": false, "7 ": false, "": false, "-": false, "1e999": false, "NaN": false} {
+	for text, want := range map[string]bool{
+		"7": true, "-7": true, "7.0": true, "1e2": true, "0": true,
+		"007": false, "+7": false, " 7": false, "7 ": false, "": false, "-": false, "1e999": false, "NaN": false,
+	} {
 		if _, got := ParseNumber(text); got != want {
 			t.Errorf("ParseNumber(%q) = %t", text, got)
 		}

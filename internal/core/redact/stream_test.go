@@ -120,7 +120,9 @@ func TestBase64(t *testing.T) {
 
 func TestOtherDataIsUntouched(t *testing.T) {
 	set := New([]string{"planted-token", "hunter2", "abc"}).InData()
-	words := []string{"planted", "-toke", "hunter", "abc", " ", `\`, `\u`, "d83d", "%", "2", "&", "#", ";", "\x00", "\xff"}
+	words := []string{
+		"planted", "-toke", "hunter", "abc", " ", `\`, `\u`, "d83d", "%", "2", "&", "#", ";", "\x00", "\xff",
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		var data string
@@ -150,7 +152,8 @@ func TestStreamHoldsBackOnlyThePossibleStartOfASecret(t *testing.T) {
 	}
 }
 
-var ordinary = bytes.Repeat([]byte(`{"id":"0f8fad5b-d9cb","name":"A \"quoted\" name","url":"/x?a=1&b=2","n":12.5},`), 400)
+var ordinary = bytes.Repeat(
+	[]byte(`{"id":"0f8fad5b-d9cb","name":"A \"quoted\" name","url":"/x?a=1&b=2","n":12.5},`), 400)
 
 func TestOrdinaryJSONIsNotCopied(t *testing.T) {
 	set := New([]string{"hvs.CAESIJ3k9-planted-token"})

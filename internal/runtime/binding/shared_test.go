@@ -15,12 +15,23 @@ func TestOperationsThatShareAPath(t *testing.T) {
 		{Name: "id", In: surface.InPath, Style: surface.StyleSimple, Required: true},
 		{Name: "action", In: surface.InQuery, Style: surface.StyleForm},
 	}
+	sharing := func(id string, selector surface.Selector) *surface.Operation {
+		return &surface.Operation{
+			ID: id, Method: http.MethodPost, Path: "/jobs/{id}", Params: params,
+			SharedWith: "edit", Selectors: []surface.Selector{selector},
+		}
+	}
 	b := binding.New(&surface.Surface{Operations: []*surface.Operation{
 		{ID: "edit", Method: http.MethodPost, Path: "/jobs/{id}", Params: params},
-		{ID: "stop", Method: http.MethodPost, Path: "/jobs/{id}", Params: params, SharedWith: "edit", Selectors: []surface.Selector{{In: surface.InQuery, Name: "action", Value: "stop"}}},
-		{ID: "copy", Method: http.MethodPost, Path: "/jobs/{id}", Params: params, SharedWith: "edit", Selectors: []surface.Selector{{In: surface.InHeader, Name: "x-target", Value: "Copy"}}},
+		sharing("stop", surface.Selector{In: surface.InQuery, Name: "action", Value: "stop"}),
+		sharing("copy", surface.Selector{In: surface.InHeader, Name: "x-target", Value: "Copy"}),
 	}}, true)
-	for _, c := range []struct{ query, header, want string }{{"", "", "edit"}, {"action=other", "", "edit"}, {"action=st%6fp", "", "stop"}, {"", "Copy", "copy"}} {
+	for _, c := range []struct{ query, header, want string }{
+		{"", "", "edit"},
+		{"action=other", "", "edit"},
+		{"action=st%6fp", "", "stop"},
+		{"", "Copy", "copy"},
+	} {
 		r := httptest.NewRequest(http.MethodPost, "/jobs/1?"+c.query, nil)
 		r.Header.Set("X-Target", c.header)
 		if op, _, _ := b.Router.Match(r.Method, r.URL.Path); op.Select(r).ID != c.want {
@@ -32,7 +43,8 @@ func TestOperationsThatShareAPath(t *testing.T) {
 		allowed           bool
 	}{{"edit", "other", true}, {"edit", "stop", false}, {"stop", "stop", true}} {
 		tool := b.Tool(&surface.Tool{Routes: []surface.Route{{Operation: c.operation, Arguments: []surface.Argument{
-			{Name: "id", Target: surface.Target{Slot: surface.SlotParam}}, {Name: "action", Target: surface.Target{Slot: surface.SlotParam, Param: 1}},
+			{Name: "id", Target: surface.Target{Slot: surface.SlotParam}},
+			{Name: "action", Target: surface.Target{Slot: surface.SlotParam, Param: 1}},
 		}}}})
 		in, err := tool.FromArguments(call.Caller{}, []byte(`{"id":"1","action":"`+c.action+`"}`))
 		if err == nil {

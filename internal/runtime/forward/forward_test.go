@@ -57,7 +57,8 @@ func newGateway(t testing.TB, cfg forward.Config) http.Handler {
 	for _, text := range []string{"X-Vault-Token=text:" + secret, "X-Api-Version=env:VERSION"} {
 		cfg.Headers = append(cfg.Headers, must(forward.ParseHeader(text)))
 	}
-	compiled := must(compile.File(save(t, "api.yaml", []byte(spec)), document.Options{}, compile.Options{Forwarding: true}))
+	path := save(t, "api.yaml", []byte(spec))
+	compiled := must(compile.File(path, document.Options{}, compile.Options{Forwarding: true}))
 	service := server.Forwarded(compiled.Surface, compiled.Document.JSON(), must(forward.New(cfg)))
 	return must(api.NewServer(api.Service(service), api.Options{
 		Tokens: map[string]string{"agent": "of-agent"}, Logger: slog.New(slog.DiscardHandler),
@@ -79,7 +80,9 @@ func before(t testing.TB, upstream http.HandlerFunc) string {
 
 func send(method, url, body string) *http.Response {
 	req := must(http.NewRequest(method, url, strings.NewReader(body)))
-	req.Header = http.Header{"Authorization": {"Bearer of-agent"}, "Content-Type": {"application/json"}, "Accept": {"*/*"}}
+	req.Header.Set("Authorization", "Bearer of-agent")
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Accept", "*/*")
 	return must(http.DefaultClient.Do(req))
 }
 
@@ -120,18 +123,22 @@ func TestCredentialNeverReachesACaller(t *testing.T) {
 		fmt.Fprint(w, current.body)
 	})
 	for name, tt := range map[string]answer{
-		"plain":            {json, "", object, "[redacted]"},
-		"mislabelled":      {json, "", "<p>" + secret, "[redacted]"},
-		"HTML":             {"text/html", "", "hvs.planted&#43;token&#x2F;1", "[redacted]"},
-		"base64":           {json, "", `"` + base64.StdEncoding.EncodeToString([]byte(secret)) + `"`, "[redacted]"},
-		"UTF-16":           {json + "; charset=utf-16", "", utf16, "[redacted]"},
-		"EBCDIC":           {text + "; charset=IBM037", "", must(charmap.CodePage037.NewEncoder().String(secret)), "[redacted]"},
-		"deflate":          {json, "deflate", pack(zlib.NewWriter, object), "[redacted]"},
-		"gzip":             {json, "gzip", pack(gzip.NewWriter, object), "[redacted]"},
-		"unlabelled gzip":  {json, "", pack(gzip.NewWriter, object), withheld},
-		"UTF-7":            {text + "; charset=UTF-7", "", "hvs.planted+-token/1", withheld},
-		"unknown coding":   {json, "br", object, withheld},
-		"across two reads": {text, "", strings.Repeat(" ", 32<<10-200) + strings.Repeat(secret+" ", 4000), "[redacted]"},
+		"plain":       {json, "", object, "[redacted]"},
+		"mislabelled": {json, "", "<p>" + secret, "[redacted]"},
+		"HTML":        {"text/html", "", "hvs.planted&#43;token&#x2F;1", "[redacted]"},
+		"base64":      {json, "", `"` + base64.StdEncoding.EncodeToString([]byte(secret)) + `"`, "[redacted]"},
+		"UTF-16":      {json + "; charset=utf-16", "", utf16, "[redacted]"},
+		"EBCDIC": {
+			text + "; charset=IBM037", "", must(charmap.CodePage037.NewEncoder().String(secret)), "[redacted]",
+		},
+		"deflate":         {json, "deflate", pack(zlib.NewWriter, object), "[redacted]"},
+		"gzip":            {json, "gzip", pack(gzip.NewWriter, object), "[redacted]"},
+		"unlabelled gzip": {json, "", pack(gzip.NewWriter, object), withheld},
+		"UTF-7":           {text + "; charset=UTF-7", "", "hvs.planted+-token/1", withheld},
+		"unknown coding":  {json, "br", object, withheld},
+		"across two reads": {
+			text, "", strings.Repeat(" ", 32<<10-200) + strings.Repeat(secret+" ", 4000), "[redacted]",
+		},
 	} {
 		for _, status = range []int{200, 401, 500} {
 			current = tt

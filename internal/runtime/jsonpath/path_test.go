@@ -45,7 +45,8 @@ func TestMatchesInOrderWithEveryDigit(t *testing.T) {
 
 func TestMalformedPaths(t *testing.T) {
 	for _, path := range []string{
-		``, `items`, `$.`, `$ `, `$..`, `$.a-b`, `$[01]`, `$[-0]`, `$[1`, `$[]`, `$[9007199254740992]`, `$['\q']`, `$...a`,
+		``, `items`, `$.`, `$ `, `$..`, `$.a-b`,
+		`$[01]`, `$[-0]`, `$[1`, `$[]`, `$[9007199254740992]`, `$['\q']`, `$...a`,
 		`$[?1]`, `$[?@.* == 1]`, `$[?@.a = 1]`, `$[?length(@)]`, `$[?count(1) == 1]`, `$[?!@.a == 1]`, `$[?f(@)]`,
 		`$[?match(@, 'a') == true]`, `$[?(@.a) == 1]`, `$[?(@.a]`, `$[?length`, "$" + strings.Repeat(".a", MaxLength),
 	} {

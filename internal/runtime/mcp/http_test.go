@@ -29,7 +29,8 @@ func newHandler(searchMode bool) *Handler {
 			if err != nil {
 				arguments = nil
 			}
-			return &result.Result{Structured: jsonval.Append(nil, map[string]any{"actor": c.Caller.Actor, "arguments": arguments})}
+			seen := map[string]any{"actor": c.Caller.Actor, "arguments": arguments}
+			return &result.Result{Structured: jsonval.Append(nil, seen)}
 		},
 		"text": func(context.Context, *Call) *result.Result {
 			return &result.Result{Text: []byte("<a>\n\u2028"), Headers: []byte(`{"_headers":{}}`)}
@@ -40,8 +41,10 @@ func newHandler(searchMode bool) *Handler {
 		"bytes": func(context.Context, *Call) *result.Result {
 			return &result.Result{Blob: []byte{1}, MediaType: "application/zip"}
 		},
-		"refuse": func(context.Context, *Call) *result.Result { return result.Refusal(fault.New(fault.NotFound, "gone")) },
-		"large":  func(context.Context, *Call) *result.Result { return &result.Result{Text: make([]byte, 5000)} },
+		"refuse": func(context.Context, *Call) *result.Result {
+			return result.Refusal(fault.New(fault.NotFound, "gone"))
+		},
+		"large": func(context.Context, *Call) *result.Result { return &result.Result{Text: make([]byte, 5000)} },
 		"stall": func(ctx context.Context, _ *Call) *result.Result {
 			<-ctx.Done()
 			return &result.Result{Text: []byte("late")}
@@ -49,28 +52,38 @@ func newHandler(searchMode bool) *Handler {
 	}
 	listing := Listing{Scope: &surface.Scope{Argument: "graph", Tools: []string{"echo"}}, Search: searchMode}
 	for _, name := range []string{"bytes", "echo", "image", "large", "refuse", "stall", "text"} {
-		listing.Tools = append(listing.Tools, &surface.Tool{Name: name, Description: "Gives <" + name + ">.", ReadOnly: name != "echo", Input: []byte("{\n\"type\": \"object\"}")})
+		listing.Tools = append(listing.Tools, &surface.Tool{
+			Name: name, Description: "Gives <" + name + ">.", ReadOnly: name != "echo",
+			Input: []byte("{\n\"type\": \"object\"}"),
+		})
 	}
 	listing.Tools[1].Title, listing.Tools[1].Output = "Echo", []byte(`{"type":"object","maximum":9007199254740993}`)
+	resources := []*surface.Resource{
+		{URI: "test://guide", Name: "guide", MediaType: "text/markdown", Text: "# Guide"},
+		{
+			URI: "test://graphs/{graph}/name", Name: "name", MediaType: "text/plain",
+			Tool: "echo", Pointer: "/arguments/graph",
+		},
+		{URI: "test://gone", Name: "gone", Tool: "refuse"},
+		{URI: "test://off", Name: "off", Tool: "disabled"},
+	}
 	return NewHandler(Config{
-		Surface: &surface.Surface{Name: "test", Version: "1", Instructions: "Call echo.", Resources: []*surface.Resource{
-			{URI: "test://guide", Name: "guide", MediaType: "text/markdown", Text: "# Guide"},
-			{URI: "test://graphs/{graph}/name", Name: "name", MediaType: "text/plain", Tool: "echo", Pointer: "/arguments/graph"},
-			{URI: "test://gone", Name: "gone", Tool: "refuse"},
-			{URI: "test://off", Name: "off", Tool: "disabled"},
-		}},
-		Listing: listing, MaxRequestBytes: 4096, MaxResultBytes: 4096, MaxBatch: 4, Logger: slog.New(slog.DiscardHandler),
+		Surface: &surface.Surface{Name: "test", Version: "1", Instructions: "Call echo.", Resources: resources},
+		Listing: listing, MaxRequestBytes: 4096, MaxResultBytes: 4096, MaxBatch: 4,
+		Logger:  slog.New(slog.DiscardHandler),
 		Execute: func(ctx context.Context, c *Call) *result.Result { return results[c.Tool.Name](ctx, c) },
 	})
 }
 
-const modernMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"roots":{}},` +
+const modernMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+	`"io.modelcontextprotocol/clientCapabilities":{"roots":{}},` +
 	`"io.modelcontextprotocol/clientInfo":{"name":"c","version":"1"}}`
 
 func post(version, method, name, body string) *http.Request {
 	r := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(body))
 	r.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	for header, value := range map[string]string{wire.HeaderVersion: version, wire.HeaderMethod: method, wire.HeaderName: name} {
+	headers := map[string]string{wire.HeaderVersion: version, wire.HeaderMethod: method, wire.HeaderName: name}
+	for header, value := range headers {
 		if value != "" {
 			r.Header.Set(header, value)
 		}
@@ -144,7 +157,10 @@ var unusual = []struct{ version, method, name, body, status, want string }{
 	{"", "", "", rpc(methodList, `"cursor":"x"`), "200", `"code":-32602`},
 	{"", "", "", rpc(methodList, "") + " {}", "400", `"code":"bad_request"`},
 	{"", "", "", `[]`, "400", `"code":-32600`},
-	{"", "", "", `[` + rpc("ping", "") + `,7]`, "200", `[{"jsonrpc":"2.0","id":1,"result":{}},{"jsonrpc":"2.0","id":null`},
+	{
+		"", "", "", `[` + rpc("ping", "") + `,7]`,
+		"200", `[{"jsonrpc":"2.0","id":1,"result":{}},{"jsonrpc":"2.0","id":null`,
+	},
 	{"2025-06-18", "", "", `[` + rpc("ping", "") + `]`, "400", "batches"},
 	{"1999-01-01", "", "", rpc(methodList, ""), "400", "Unsupported protocol version"},
 	{"", "", "", rpc("nothing/known", ""), "200", `"id":1,"error":{"code":-32601`},

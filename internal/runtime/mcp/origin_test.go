@@ -28,7 +28,8 @@ func wantIn(t *testing.T, got string, want ...string) {
 func overStdio(t *testing.T, h *Handler, lines ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := ServeStdio(t.Context(), func() *Handler { return h }, call.Caller{}, strings.NewReader(strings.Join(lines, "\n")), &out); err != nil {
+	in := strings.NewReader(strings.Join(lines, "\n"))
+	if err := ServeStdio(t.Context(), func() *Handler { return h }, call.Caller{}, in, &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -15,7 +15,8 @@ import (
 func converse(t *testing.T, input string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := ServeStdio(t.Context(), func() *Handler { return newHandler(false) }, call.Caller{Actor: call.LocalActor}, strings.NewReader(input), &out); err != nil {
+	handler, caller := func() *Handler { return newHandler(false) }, call.Caller{Actor: call.LocalActor}
+	if err := ServeStdio(t.Context(), handler, caller, strings.NewReader(input), &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -27,20 +28,39 @@ func rpc(method, params string) string {
 
 func TestEachLineGetsOneAnswer(t *testing.T) {
 	for _, tt := range []struct{ line, want string }{
-		{rpc("initialize", `"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"c","version":"1"}`), `"instructions":"Call echo.","protocolVersion":"2025-03-26"`},
+		{
+			rpc("initialize",
+				`"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"c","version":"1"}`),
+			`"instructions":"Call echo.","protocolVersion":"2025-03-26"`,
+		},
 		{rpc("server/discover", modernMeta), `"instructions":"Call echo."`},
 		{rpc("ping", ""), `"result":{}`},
 		{"\ufeff" + rpc("tools/list", "") + "\r\n\r\n", `"inputSchema":{"type":"object"}`},
-		{rpc("tools/call", `"name":"echo","arguments":{"n":9007199254740993}`), `"structuredContent":{"actor":"local","arguments":{"n":9007199254740993}}`},
+		{
+			rpc("tools/call", `"name":"echo","arguments":{"n":9007199254740993}`),
+			`"structuredContent":{"actor":"local","arguments":{"n":9007199254740993}}`,
+		},
 		{rpc("tools/call", `"name":"echo",`+modernMeta), `"resultType":"complete"`},
-		{rpc("tools/call", `"name":"eco",`+modernMeta), `"code":-32602,"message":"unknown tool \"eco\"; the nearest is \"echo\""`},
+		{
+			rpc("tools/call", `"name":"eco",`+modernMeta),
+			`"code":-32602,"message":"unknown tool \"eco\"; the nearest is \"echo\""`,
+		},
 		{rpc("tools/call", `"name":"large"`), `result_too_large`},
-		{`{"jsonrpc":"2.0","method":"tools/call","params":{"x":"` + strings.Repeat("x", 100_000) + `"},"id":"last"}`, `"id":"last","error":{"code":-32000`},
-		{rpc("resources/list", ""), `"uri":"test://guide"},{"name":"gone","uri":"test://gone"}],"ttlMs":0,"cacheScope":"private"`},
+		{
+			`{"jsonrpc":"2.0","method":"tools/call","params":{"x":"` + strings.Repeat("x", 100_000) + `"},"id":"last"}`,
+			`"id":"last","error":{"code":-32000`,
+		},
+		{
+			rpc("resources/list", ""),
+			`"uri":"test://guide"},{"name":"gone","uri":"test://gone"}],"ttlMs":0,"cacheScope":"private"`,
+		},
 		{rpc("resources/templates/list", ""), `"uriTemplate":"test://graphs/{graph}/name"`},
 		{rpc("resources/read", `"uri":"test://guide"`), `"text":"# Guide"`},
 		{rpc("resources/read", `"uri":"test://graphs/a%2Fb/name",`+modernMeta), `"text":"a/b"`},
-		{rpc("resources/read", `"uri":"test://gone"`), `"code":-32002,"message":"resource not found","data":{"status":404,"error":{"error":"gone"`},
+		{
+			rpc("resources/read", `"uri":"test://gone"`),
+			`"code":-32002,"message":"resource not found","data":{"status":404,"error":{"error":"gone"`,
+		},
 		{rpc("resources/read", `"uri":"test://off\u0001"`), `"code":-32002`},
 		{rpc("resources/read", `"uri":"test://off",`+modernMeta), `"code":-32602`},
 		{rpc("nothing/known", ""), `"id":1,"error":{"code":-32601`},

@@ -18,7 +18,8 @@ import (
 // newCall returns the call of a tool over an operation with the given responses.
 func newCall(readOnly bool, responses ...surface.Response) *Call {
 	op := &surface.Operation{ReadOnly: readOnly, Responses: responses}
-	return &Call{Tool: &surface.Tool{Name: "t", ReadOnly: readOnly}, Request: &call.Request{Operation: op}, Forwarded: true}
+	tool := &surface.Tool{Name: "t", ReadOnly: readOnly}
+	return &Call{Tool: tool, Request: &call.Request{Operation: op}, Forwarded: true}
 }
 
 func record(rec *Recorder, status int, contentType, body string, header ...string) *Recorder {
@@ -51,7 +52,8 @@ func expect(t *testing.T, r *Result, want string) {
 
 func building(pointer string) surface.Response {
 	member := surface.Template{Name: "id", From: &surface.Expr{Source: surface.FromResponseBody, Name: pointer}}
-	return surface.Response{Status: "200", Result: &surface.Result{Build: &surface.Template{Members: []surface.Template{member}}}}
+	build := &surface.Template{Members: []surface.Template{member}}
+	return surface.Response{Status: "200", Result: &surface.Result{Build: build}}
 }
 
 func TestBuildNeedsTheWholeBody(t *testing.T) {
@@ -106,7 +108,8 @@ func TestOnlyFourTypesAreImages(t *testing.T) {
 
 func BenchmarkForwardedResult(b *testing.B) {
 	c := newCall(true)
-	body := "[" + strings.Repeat(`{"id":12345,"name":"A name of some length","tags":["a","b"],"price":1.5},`, 10) + "0]\n"
+	const item = `{"id":12345,"name":"A name of some length","tags":["a","b"],"price":1.5}`
+	body := "[" + strings.Repeat(item+",", 10) + "0]\n"
 	var reply []byte
 	for b.Loop() {
 		r := c.Result(record(c.NewRecorder(nil), 200, "application/json", body))

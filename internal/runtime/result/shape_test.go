@@ -38,7 +38,8 @@ func TestShapes(t *testing.T) {
 	expect(t, c.answered(200, jsonType, "[1]", "Link", "next"), `{"matches":1,"items":[1],"_headers":{"Link":"next"}}`)
 	expect(t, c.answered(200, "text/plain", "a"), "...need a JSON result")
 	c.Shape = &Shape{Fields: ids}
-	expect(t, c.answered(200, jsonType, `[{"id":1,"x":2}]`, "Link", "n"), `{"result":[{"id":1}],"_headers":{"Link":"n"}}`)
+	expect(t, c.answered(200, jsonType, `[{"id":1,"x":2}]`, "Link", "n"),
+		`{"result":[{"id":1}],"_headers":{"Link":"n"}}`)
 	expect(t, c.answered(200, jsonType, strings.Repeat("[", 999)+strings.Repeat("]", 999)), "...nests deeper")
 	c.Shape = &Shape{Select: "$.events[*].a"}
 	expect(t, c.answered(200, "application/jsonl", `{"a":1}`), `{"matches":1,"items":[1],"stopped":"end"}`)

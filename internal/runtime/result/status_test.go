@@ -23,7 +23,8 @@ func TestADeclaredRedirectIsAnAnswer(t *testing.T) {
 	declared := []surface.Response{{Status: "302"}, {Status: "304"}, {Status: "307"}, {Status: "default"}}
 	read, write := newCall(true, declared...), newCall(false, declared...)
 	for _, c := range []*Call{read, write} {
-		expect(t, c.answered(302, "text/html", "Found", "Location", "/a"), `{"_status":302,"_headers":{"Location":"/a"}}`)
+		expect(t, c.answered(302, "text/html", "Found", "Location", "/a"),
+			`{"_status":302,"_headers":{"Location":"/a"}}`)
 		expect(t, c.answered(304, "", ""), `{"_status":304}`)
 		expect(t, c.answered(303, "", ""), `...{"status":303,"error":null`)
 	}
@@ -37,7 +38,8 @@ func TestAStreamThatEnds(t *testing.T) {
 		{"text/event-stream", "data: first\n\ndata:1.0\n\n", `{"data":"first"},{"data":"1.0"}`},
 		{
 			"text/event-stream; charset=utf-8",
-			"\ufeff: hello\r\nevent: add\r\nid: 7\r\ndata: {\"a\":\r\ndata: 1.10}\r\n\r\nevent: none\r\rdata: a\ndata: \xff",
+			"\ufeff: hello\r\nevent: add\r\nid: 7\r\ndata: {\"a\":\r\ndata: 1.10}\r\n\r\n" +
+				"event: none\r\rdata: a\ndata: \xff",
 			`{"event":"add","id":"7","data":{"a":1.10}},{"data":"a\n` + "\ufffd" + `"}`,
 		},
 		{"text/event-stream", "", ``},
@@ -60,7 +62,8 @@ func TestAStreamThatIsCutShort(t *testing.T) {
 		return c.Partial(record(c.NewRecorder(nil), 200, contentType, body), cause)
 	}
 	waited := context.DeadlineExceeded
-	expect(t, partial("text/event-stream", "data: a\n\ndata: b\n", waited), `{"events":[{"data":"a"}],"stopped":"wait"}`)
+	expect(t, partial("text/event-stream", "data: a\n\ndata: b\n", waited),
+		`{"events":[{"data":"a"}],"stopped":"wait"}`)
 	expect(t, partial(jsonType, `{"a":1} {"a"`, waited), `{"events":[{"a":1}],"stopped":"wait"}`)
 	expect(t, partial(jsonType, "", waited), `{"events":[],"stopped":"wait"}`)
 	expect(t, partial("application/jsonl", "12\n34", nil), `{"events":[12],"stopped":"broken"}`)

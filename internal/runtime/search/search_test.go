@@ -17,7 +17,10 @@ func library() *search.Index {
 		{"list_books", "GET", "/books", "List books"},
 		{"get_book", "GET", "/books/{id}", "Get a book"},
 		{"create_book", "POST", "/books", "Create a book"},
-		{"update_book", "PATCH", "/books/{id}", "Update a book", `{"properties":{"state":{"enum":["lost","damaged"]}}}`},
+		{
+			"update_book", "PATCH", "/books/{id}", "Update a book",
+			`{"properties":{"state":{"enum":["lost","damaged"]}}}`,
+		},
 		{"delete_book", "DELETE", "/books/{id}", "Delete a book"},
 		{"post_loans", "POST", "/loans", "Returns the loans that match"},
 		{"list_reading_rooms", "GET", "/readingrooms", "List reading rooms"},
@@ -29,7 +32,8 @@ func library() *search.Index {
 	} {
 		operations = append(operations, &surface.Operation{ID: row[0], Method: row[1], Path: row[2]})
 		tools = append(tools, &surface.Tool{
-			Name: row[0], Title: row[3], ReadOnly: row[1] == "GET", Input: []byte(row[4]), Routes: []surface.Route{{Operation: row[0]}},
+			Name: row[0], Title: row[3], ReadOnly: row[1] == "GET", Input: []byte(row[4]),
+			Routes: []surface.Route{{Operation: row[0]}},
 		})
 	}
 	return search.New(tools, &surface.Surface{Operations: operations})

@@ -130,7 +130,7 @@ func TestNoProjectionReadsASecret(t *testing.T) {
 		`"select":"$..data"`:                     `"matches":1`,
 		`"select":"$.data[*]","count_by":"data"`: `matches nothing`,
 		`"fields":["data"]`:                      `"_withheld":["data"]`,
-		`"fields":["data.data"]`:                 ``,
+		`"fields":["data.data"]`:                 `matches nothing`,
 	} {
 		got := f.call("call_read_tool", `{"name":"get","arguments":{"name":"a"},`+shape+`}`).text
 		if strings.Contains(got, "hunter2") || !strings.Contains(got, want) {

@@ -46,7 +46,9 @@ func TestAPackedStreamIsWithheld(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		_, _ = io.WriteString(w, "\x1f\x8b\x08packed")
 	})
-	expect(t, "refused", f.call("pods", "{}").IsError, true)
+	refused := f.call("pods", "{}")
+	expect(t, "status", refused.refusal.Status, http.StatusBadGateway)
+	expectIn(t, "reason", refused.message(), "withheld")
 }
 
 func TestBlanksAreNothingToAReadAndRefusedByAWrite(t *testing.T) {

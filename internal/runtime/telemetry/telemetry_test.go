@@ -129,7 +129,9 @@ func TestOTLP(t *testing.T) {
 }
 
 func TestCollectorThatIsDownIsOnlyLogged(t *testing.T) {
-	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
 	defer down.Close()
 	tel, log := open(t, server.TelemetryConfig{OTLPEndpoint: down.URL})
 	observe(tel, "http", nil, refuse(fault.NotFound))
@@ -157,8 +159,10 @@ func TestPrometheus(t *testing.T) {
 		return err
 	})
 	for _, want := range []string{
-		`lockstep_call_duration_seconds_count{error_type="not_found",http_response_status_code="404",lockstep_operation="getNote",lockstep_transport="http"} 3`,
-		`lockstep_call_duration_seconds_count{error_type="deadline_exceeded",http_response_status_code="504",lockstep_operation="getNote",lockstep_transport="mcp"} 1`,
+		`lockstep_call_duration_seconds_count{error_type="not_found",http_response_status_code="404",` +
+			`lockstep_operation="getNote",lockstep_transport="http"} 3`,
+		`lockstep_call_duration_seconds_count{error_type="deadline_exceeded",http_response_status_code="504",` +
+			`lockstep_operation="getNote",lockstep_transport="mcp"} 1`,
 		`lockstep_call_active{lockstep_operation="getNote",lockstep_transport="http"} 0`,
 		`lockstep_call_active{lockstep_operation="getNote",lockstep_transport="mcp"} 1`,
 		"go_goroutines ",

@@ -46,7 +46,8 @@ func TestAssigningAgreesWithDecoding(t *testing.T) {
 		`"2031-01-02" "2031-01-02t03:04:05z" "_-8"`
 	assigned := 0
 	for range 3000 {
-		text := []byte(`{"` + pick("s b i u f n a t") + `":` + pick(values) + `,"` + pick("d y l m z o r zs x") + `":` + pick(values) + `}`)
+		text := []byte(`{"` + pick("s b i u f n a t") + `":` + pick(values) +
+			`,"` + pick("d y l m z o r zs x") + `":` + pick(values) + `}`)
 		v, err := jsonval.Decode(text)
 		if err != nil {
 			t.Fatal(err)

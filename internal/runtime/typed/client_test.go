@@ -19,11 +19,14 @@ func TestNewRequest(t *testing.T) {
 	routes := &Routes{Surface: text}
 	id := func(v any) map[string]any { return map[string]any{"id": v} }
 	for want, c := range map[string]RouteCall{
-		"/v1/items/a%2Fb [] 0 ":                                    {Path: id("a/b"), Params: (*putParams)(nil), Body: io.Reader(nil)},
-		"/v1/items/7 [1,2] 0 ":                                     {Path: id(7), Params: &putParams{Sizes: &[]uint16{1, 2}}},
-		`/v1/items/7 [] 11 application/json{"name":""}`:            {Path: id(7), ContentType: jsonMedia, Body: &item{}},
+		"/v1/items/a%2Fb [] 0 ": {Path: id("a/b"), Params: (*putParams)(nil), Body: io.Reader(nil)},
+		"/v1/items/7 [1,2] 0 ":  {Path: id(7), Params: &putParams{Sizes: &[]uint16{1, 2}}},
+
+		`/v1/items/7 [] 11 application/json{"name":""}`: {Path: id(7), ContentType: jsonMedia, Body: &item{}},
+
 		"/v1/items/7 [] 6 application/x-www-form-urlencodedname=a": {Path: id(7), Media: 1, Body: &item{Name: "a"}},
-		"/v1/items/7 [] 6 image/pngpixels":                         {Path: id(7), ContentType: "image/png", Body: strings.NewReader("pixels")},
+
+		"/v1/items/7 [] 6 image/pngpixels": {Path: id(7), ContentType: "image/png", Body: strings.NewReader("pixels")},
 
 		`put: "id" must not have the path step ".."`:                            {Path: id("..")},
 		`put: "id" must not be empty`:                                           {Path: id("")},
@@ -34,7 +37,8 @@ func TestNewRequest(t *testing.T) {
 		got := fmt.Sprint(err)
 		if err == nil {
 			body, _ := io.ReadAll(req.Body)
-			got = fmt.Sprintf("%s %s %d %s%s", req.URL.RequestURI(), req.Header["X-Sizes"], req.ContentLength, req.Header.Get("Content-Type"), body)
+			got = fmt.Sprintf("%s %s %d %s%s",
+				req.URL.RequestURI(), req.Header["X-Sizes"], req.ContentLength, req.Header.Get("Content-Type"), body)
 			if contract := req.Header.Get("Lockstep-Http-Api"); contract != "2" {
 				t.Errorf("the contract header is %q", contract)
 			}
@@ -69,7 +73,8 @@ func TestReceivePicksTheClosestStatus(t *testing.T) {
 		_ = Reply{Status: tt.status, ContentType: tt.contentType}.Text(w, "1")
 		var out response
 		err := Receive(w.Result(), &out)
-		if got, _ := Marshal(out); err != nil || string(got) != tt.want || string(out.Body) != "1" || out.HTTPResponse.StatusCode != tt.status {
+		got, _ := Marshal(out)
+		if err != nil || string(got) != tt.want || string(out.Body) != "1" || out.HTTPResponse.StatusCode != tt.status {
 			t.Errorf("%d %s gave %s, %v; want %s", tt.status, tt.contentType, got, err, tt.want)
 		}
 	}

@@ -24,9 +24,15 @@ import (
 var shop = &surface.Surface{Contract: "2", Operations: []*surface.Operation{{
 	ID: "put", Method: "PUT", Path: "/items/{id}",
 	Params: []surface.Param{
-		{Name: "id", In: surface.InPath, Style: surface.StyleSimple, Required: true, Schema: surface.Schema(`{"type":"integer"}`)},
+		{
+			Name: "id", In: surface.InPath, Style: surface.StyleSimple, Required: true,
+			Schema: surface.Schema(`{"type":"integer"}`),
+		},
 		{Name: "at", In: surface.InQuery, Style: surface.StyleForm, Explode: true},
-		{Name: "X-Sizes", In: surface.InHeader, Style: surface.StyleSimple, Schema: surface.Schema(`{"type":"array","items":{"type":"integer"}}`)},
+		{
+			Name: "X-Sizes", In: surface.InHeader, Style: surface.StyleSimple,
+			Schema: surface.Schema(`{"type":"array","items":{"type":"integer"}}`),
+		},
 	},
 	Body: &surface.Body{Media: []surface.Media{
 		{Type: "application/json", Kind: surface.MediaJSON},
@@ -76,7 +82,8 @@ func bind(t testing.TB, target, contentType, body string) *call.Request {
 		r.Header.Set("X-Sizes", sizes)
 		r.URL.RawQuery = ""
 	}
-	in := binding.New(shop, false).Operation("put").FromHTTP(r, []string{strings.TrimPrefix(r.URL.Path, "/items/")}, 1<<20)
+	id := strings.TrimPrefix(r.URL.Path, "/items/")
+	in := binding.New(shop, false).Operation("put").FromHTTP(r, []string{id}, 1<<20)
 	if err := in.Check(); err != nil {
 		t.Fatal(err)
 	}
@@ -100,8 +107,10 @@ func TestRequestObjectIsFilled(t *testing.T) {
 		{"/items/7?sizes=1,2", "", "", `{"id":7,"params":{"sizes":[1,2]}}`},
 		{"/items/7", jsonMedia, `{"name":"a","stock":null,"extra":[9007199254740993,1.10]}`,
 			`{"id":7,"params":{},"json":{"name":"a","stock":null,"extra":[9007199254740993,1.10]}}`},
-		{"/items/7", jsonMedia, `{"name":"null","price":null,"extra":{"a":null}}`, `{"id":7,"params":{},"json":{"name":"null","extra":{"a":null}}}`},
-		{"/items/7", jsonMedia, `{"NAME":"a","price":9007199254740992}`, `{"id":7,"params":{},"json":{"name":"","price":9007199254740992}}`},
+		{"/items/7", jsonMedia, `{"name":"null","price":null,"extra":{"a":null}}`,
+			`{"id":7,"params":{},"json":{"name":"null","extra":{"a":null}}}`},
+		{"/items/7", jsonMedia, `{"NAME":"a","price":9007199254740992}`,
+			`{"id":7,"params":{},"json":{"name":"","price":9007199254740992}}`},
 		{"/items/7", "application/x-www-form-urlencoded", "name=a+b", `{"id":7,"params":{},"form":{"name":"a b"}}`},
 	} {
 		got, err := receive(t, bind(t, tt.target, tt.contentType, tt.body))
@@ -119,7 +128,8 @@ func TestStreamedBodies(t *testing.T) {
 	if content, _ := io.ReadAll(got.Body); string(content) != "pixels" || got.ContentType != "image/png" {
 		t.Errorf("the body is %q of type %q", content, got.ContentType)
 	}
-	got, err = receive(t, bind(t, "/items/7", "multipart/form-data; boundary=b", "--b\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\nfragile\r\n--b--\r\n"))
+	const parts = "--b\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\nfragile\r\n--b--\r\n"
+	got, err = receive(t, bind(t, "/items/7", "multipart/form-data; boundary=b", parts))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -134,7 +144,8 @@ func TestValueThatGoCannotHoldIsRefused(t *testing.T) {
 		{"/items/7?at=tomorrow", "", `"at" must be a date-time such as 2006-01-02T15:04:05Z`},
 		{"/items/7?sizes=1,-2", "", `"X-Sizes[1]" must be an integer from 0 to 65535`},
 		{"/items/7", `{"price":1e399}`, `"price" must be a number that a 64-bit float can hold`},
-		{"/items/7", `{"stock":[1,99999999999999999999]}`, `"stock[1]" must be an integer from -9223372036854775808 to 9223372036854775807`},
+		{"/items/7", `{"stock":[1,99999999999999999999]}`,
+			`"stock[1]" must be an integer from -9223372036854775808 to 9223372036854775807`},
 		{"/items/7", `{"opened":{"a":128}}`, `"opened.a" must be an integer from -128 to 127`},
 		{"/items/7", `null`, `"body" must be an object`},
 		{"/items/7", `{"name":null,"price":null,"extra":null}`, `"name" must be a string`},

@@ -39,7 +39,10 @@ func TestMarshal(t *testing.T) {
 		{union, empty},
 		{oapi.NewNullableWithValue(lists{}), empty},
 		{map[string]any{"b": []int(nil), "a": lists{}}, `{"a":` + empty + `,"b":[]}`},
-		{[]oapi.Nullable[[]int]{nil, oapi.NewNullNullable[[]int](), oapi.NewNullableWithValue[[]int](nil)}, `[null,null,[]]`},
+		{
+			[]oapi.Nullable[[]int]{nil, oapi.NewNullNullable[[]int](), oapi.NewNullableWithValue[[]int](nil)},
+			`[null,null,[]]`,
+		},
 		{oapi.NewNullableWithValue[any](nil), `null`},
 		{optional{Maybe: oapi.Nullable[int]{}}, `{}`},
 		{optional{new(""), new([]int), oapi.NewNullNullable[int]()}, `{"text":"","list":[],"maybe":null}`},
@@ -78,12 +81,16 @@ type headers struct {
 }
 
 func TestHeadersRoundTrip(t *testing.T) {
-	sent := headers{`"v1"`, new(0), nil, new(time.Date(2031, 1, 2, 3, 4, 5, 0, time.UTC)), []int{1, 2}, []string{"a=1, x", "b=2"}}
+	when := time.Date(2031, 1, 2, 3, 4, 5, 0, time.UTC)
+	sent := headers{`"v1"`, new(0), nil, &when, []int{1, 2}, []string{"a=1, x", "b=2"}}
 	w := httptest.NewRecorder()
 	if err := (Reply{Status: 204, Headers: sent}).Empty(w); err != nil {
 		t.Fatal(err)
 	}
-	want := http.Header{"Etag": {`"v1"`}, "X-Left": {"0"}, "X-When": {"2031-01-02T03:04:05Z"}, "X-Sizes": {"1,2"}, "Set-Cookie": {"a=1, x", "b=2"}}
+	want := http.Header{
+		"Etag": {`"v1"`}, "X-Left": {"0"}, "X-When": {"2031-01-02T03:04:05Z"}, "X-Sizes": {"1,2"},
+		"Set-Cookie": {"a=1, x", "b=2"},
+	}
 	if !reflect.DeepEqual(w.Header(), want) {
 		t.Errorf("sent %v, want %v", w.Header(), want)
 	}
@@ -144,7 +151,8 @@ func TestBadReplyWritesNothing(t *testing.T) {
 		`200 does not`:       {Reply{Status: 200, Class: "error"}, 1},
 	} {
 		w := &httptest.ResponseRecorder{}
-		if err := tt.JSON(w, tt.body); err == nil || !strings.Contains(err.Error(), want) || w.Code != 0 || len(w.Header()) > 0 {
+		err := tt.JSON(w, tt.body)
+		if err == nil || !strings.Contains(err.Error(), want) || w.Code != 0 || len(w.Header()) > 0 {
 			t.Errorf("got %v after status %d and %v; want %q and nothing written", err, w.Code, w.Header(), want)
 		}
 	}
@@ -152,16 +160,20 @@ func TestBadReplyWritesNothing(t *testing.T) {
 
 func TestFormAndMultipartReplies(t *testing.T) {
 	w := httptest.NewRecorder()
-	if err := (Reply{Status: 200}).Form(w, map[string]any{"a": []int{1, 2}, "b": "x y"}); err != nil || w.Body.String() != "a=1&a=2&b=x+y" {
+	err := Reply{Status: 200}.Form(w, map[string]any{"a": []int{1, 2}, "b": "x y"})
+	if err != nil || w.Body.String() != "a=1&a=2&b=x+y" {
 		t.Errorf("the form is %q, %v", w.Body, err)
 	}
 	w = httptest.NewRecorder()
-	err := Reply{Status: 200, ContentType: "multipart/form-data"}.Multipart(w, func(parts *multipart.Writer) error { return parts.WriteField("a", "1") })
+	err = Reply{Status: 200, ContentType: "multipart/form-data"}.Multipart(w, func(parts *multipart.Writer) error {
+		return parts.WriteField("a", "1")
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, params, _ := mime.ParseMediaType(w.Header().Get("Content-Type"))
-	if form, err := multipart.NewReader(w.Body, params["boundary"]).ReadForm(1 << 10); err != nil || form.Value["a"][0] != "1" {
+	form, err := multipart.NewReader(w.Body, params["boundary"]).ReadForm(1 << 10)
+	if err != nil || form.Value["a"][0] != "1" {
 		t.Errorf("the parts are %v, %v", form, err)
 	}
 }

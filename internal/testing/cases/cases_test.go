@@ -108,7 +108,8 @@ func load(t *testing.T) (cases []*testCase) {
 	}
 	dir := t.TempDir()
 	for _, file := range files {
-		c := &testCase{name: strings.TrimSuffix(filepath.Base(file), ".json"), spec: filepath.Join(dir, filepath.Base(file))}
+		base := filepath.Base(file)
+		c := &testCase{name: strings.TrimSuffix(base, ".json"), spec: filepath.Join(dir, base)}
 		text, err := os.ReadFile(file)
 		if err == nil {
 			err = json.Unmarshal(text, c, json.RejectUnknownMembers(true))

@@ -185,7 +185,9 @@ func (t *trial) differences(got rig.Record) (found []string) {
 	}
 	for i, p := range t.op.Params {
 		text, received := got.Params[strconv.Itoa(i)]
-		if want, sent := t.params[i]; (sent || received) && !SameJSON(text, jsonval.Append(nil, want)) && (sent || !SameJSON(text, p.Default)) {
+		want, sent := t.params[i]
+		defaulted := !sent && (!received || SameJSON(text, p.Default))
+		if !defaulted && !SameJSON(text, jsonval.Append(nil, want)) {
 			differ("parameter "+p.Name, text, want)
 		}
 	}

@@ -109,7 +109,8 @@ func callTools(t *testing.T, program string, api *API) {
 	for _, tool := range s.Tools {
 		for _, route := range tool.Routes {
 			_, offered[route.Operation] = listed[tool.Name]
-			if op := operations[route.Operation]; route.When.Credential.Admits(false) && op.Rule.Credential.Admits(false) {
+			op := operations[route.Operation]
+			if route.When.Credential.Admits(false) && op.Rule.Credential.Admits(false) {
 				for _, full := range []bool{true, false} {
 					c.call(t, listed[tool.Name], route, op, full)
 				}

@@ -34,7 +34,8 @@ type promise struct {
 
 func (p *promise) allows(name string) bool {
 	list, _ := p.Type.([]any)
-	return p.Type == nil || p.Type == name || slices.Contains(list, any(name)) || name == "integer" && p.allows("number")
+	return p.Type == nil || p.Type == name || slices.Contains(list, any(name)) ||
+		name == "integer" && p.allows("number")
 }
 
 // declared holds a generated package's types by name. It reads the source, so
@@ -172,7 +173,8 @@ func (d declared) keepsResult(body ast.Expr, wrap bool, output *promise) error {
 	return d.keeps(value, output)
 }
 
-var jsonReply = regexp.MustCompile(`(?m)^func \(r (\S+)\) Visit(\S+)Response\(.*\n.*Status: (2\d\d).*\.JSON\(w, (&r.Body)?`)
+var jsonReply = regexp.MustCompile(
+	`(?m)^func \(r (\S+)\) Visit(\S+)Response\(.*\n.*Status: (2\d\d).*\.JSON\(w, (&r.Body)?`)
 
 // checkPromises holds the Go type of each success to its tool's output schema.
 func checkPromises(t *testing.T, api *API) (checked int) {
@@ -273,8 +275,8 @@ func TestRandomTypesKeepTheirPromises(t *testing.T) {
 		for i := range 4 {
 			s := fmt.Sprintf(`{$ref: "#/components/schemas/s%d"}`, i)
 			for j, body := range []string{s, "{required: [v], properties: {v: " + s + "}}"} {
-				paths += fmt.Sprintf("  /p%d%d: {get: {responses: {200: {content: {application/json: {schema: %s}}}}}}\n",
-					i, j, body)
+				const path = "  /p%d%d: {get: {responses: {200: {content: {application/json: {schema: %s}}}}}}\n"
+				paths += fmt.Sprintf(path, i, j, body)
 			}
 			paths += fmt.Sprintf("  /p%d: {patch: {requestBody: {content: {%s: {schema: %s}}}}}\n",
 				i, "application/merge-patch+json", s)

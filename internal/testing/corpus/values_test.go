@@ -37,7 +37,10 @@ type maker struct {
 type object = map[string]any
 
 func newMaker(s *surface.Surface) *maker {
-	return &maker{rand: rand.New(rand.NewPCG(1, 2)), definitions: s.Schemas, decoded: object{}, validator: schema.NewSet(s.Schemas)}
+	return &maker{
+		rand: rand.New(rand.NewPCG(1, 2)), definitions: s.Schemas, decoded: object{},
+		validator: schema.NewSet(s.Schemas),
+	}
 }
 
 var errNoValue = errors.New("its schema admits no value")
@@ -135,11 +138,13 @@ func (m *maker) typeOf(c conjunction) string {
 		if names == nil {
 			names = []any{declared}
 		}
-		if common := slices.DeleteFunc(slices.Clone(names), func(name any) bool { return !slices.Contains(types, name) }); len(common) > 0 {
+		common := slices.DeleteFunc(slices.Clone(names), func(name any) bool { return !slices.Contains(types, name) })
+		narrows := slices.Contains(types, "number") && slices.Contains(names, "integer")
+		if len(common) > 0 {
 			names = common
 		} else if slices.Contains(types, "integer") && slices.Contains(names, "number") {
 			continue
-		} else if narrows := slices.Contains(types, "number") && slices.Contains(names, "integer"); types != nil && !narrows {
+		} else if types != nil && !narrows {
 			m.stuck = true
 		}
 		types = names
@@ -256,7 +261,8 @@ func (m *maker) objectFor(c conjunction, depth int) object {
 	// Undeclared members are given only where the schema asks for them.
 	others := c.all("additionalProperties")
 	closed := slices.Contains(slices.DeleteFunc(slices.Clone(others), isObject), any(false))
-	if c.all("patternProperties") == nil && !closed && (len(declared) == 0 || others != nil && depth > 0) && (depth == 0 || m.optional(depth)) {
+	asked := c.all("patternProperties") == nil && !closed && (len(declared) == 0 || others != nil && depth > 0)
+	if asked && (depth == 0 || m.optional(depth)) {
 		v["key"+strconv.Itoa(m.serial)] = m.value(depth+1, others...)
 	}
 	return v
@@ -270,7 +276,8 @@ func isObject(v any) bool {
 var formats = map[string]string{
 	"date-time": "2031-04-05T06:07:%02dZ", "date": "20%02d-04-05", "time": "06:07:%02dZ", "duration": "PT%dS",
 	"uuid": "123e4567-e89b-42d3-a456-4266141740%02d", "email": "user%d@example.com", "idn-email": "user%d@example.com",
-	"hostname": "host%d.example.com", "ipv4": "192.0.2.%d", "ipv6": "2001:db8::%d", "json-pointer": "/a/%d", "relative-json-pointer": "%d",
+	"hostname": "host%d.example.com", "ipv4": "192.0.2.%d", "ipv6": "2001:db8::%d",
+	"json-pointer": "/a/%d", "relative-json-pointer": "%d",
 	"uri": "https://example.com/%d", "url": "https://example.com/%d", "iri": "https://example.com/%d",
 }
 

@@ -72,7 +72,8 @@ func TestTheDemosMergeWaitsForTheAdmin(t *testing.T) {
 	agent.call("branches_create", object{"name": "juno"})
 	merge := object{"source": "juno"}
 	id, _ := at(agent.refused("branches_merge", merge).Error, "approval", "id").(string)
-	if list := approvals("list"); id == "" || !strings.Contains(list, id) || !strings.Contains(list, `"source": "juno"`) {
+	list := approvals("list")
+	if id == "" || !strings.Contains(list, id) || !strings.Contains(list, `"source": "juno"`) {
 		t.Fatalf("the request %q is not in the list:\n%s", id, list)
 	}
 	approvals("approve", id)

@@ -19,8 +19,11 @@ type bridged struct {
 	search bool
 }
 
+// An opener starts a bridge that has its configuration in home.
+type opener func(home string, args ...string) bridged
+
 // eachBridge starts a server in each tool mode, and runs test for each library.
-func eachBridge(t *testing.T, program string, args []string, test func(t *testing.T, url string, open func(home string, args ...string) bridged)) {
+func eachBridge(t *testing.T, program string, args []string, test func(t *testing.T, url string, open opener)) {
 	for _, mode := range []string{"all", "search"} {
 		t.Run(mode, func(t *testing.T) {
 			env := []string{"LOCKSTEP_BEARER_TOKEN=" + bridgeToken, "LOCKSTEP_TOOL_MODE=" + mode}
@@ -60,20 +63,27 @@ func (b bridged) expectUnsent(kind, name string, arguments object) {
 
 func (b bridged) expectThrown(method string, params object) {
 	b.t.Helper()
-	if err := b.do(method, params, nil); err == nil || !strings.Contains(err.Error(), "bridge") || !strings.Contains(err.Error(), "code -32602") {
+	err := b.do(method, params, nil)
+	if err == nil || !strings.Contains(err.Error(), "bridge") || !strings.Contains(err.Error(), "code -32602") {
 		b.t.Errorf("%s(%v): %v, want the bridge's refusal", method, params, err)
 	}
 }
 
 func TestBridgeToGraphd(t *testing.T) {
-	policy, schema := save(t, "all.cedar", "permit (principal, action, resource);"), save(t, "notes.pg", "node Note { name: String @key }")
+	policy := save(t, "all.cedar", "permit (principal, action, resource);")
+	schema := save(t, "notes.pg", "node Note { name: String @key }")
 	graph := fmt.Sprintf("{schema: %q, policy: %q}", schema, policy)
-	config := save(t, "graphd.yaml", fmt.Sprintf("{data: data, policy: %q, graphs: {north: %s, south: %[2]s}}", policy, graph))
-	eachBridge(t, "cmd/graphd", []string{"--config", config}, func(t *testing.T, url string, open func(string, ...string) bridged) {
-		home := filepath.Dir(save(t, "config.yaml", fmt.Sprintf(
-			`{version: 1, targets: {t: {kind: server, endpoint: %q, contract: "1", default_graph: north, auth: {provider: token, source: {file: token}}}}}`, url)))
+	config := save(t, "graphd.yaml",
+		fmt.Sprintf("{data: data, policy: %q, graphs: {north: %s, south: %[2]s}}", policy, graph))
+	eachBridge(t, "cmd/graphd", []string{"--config", config}, func(t *testing.T, url string, open opener) {
+		home := filepath.Dir(save(t, "config.yaml", fmt.Sprintf(`{version: 1, targets: {t: {kind: server, `+
+			`endpoint: %q, contract: "1", default_graph: north, auth: {provider: token, source: {file: token}}}}}`,
+			url)))
 		check(t, os.WriteFile(filepath.Join(home, "token"), []byte(bridgeToken+"\n"), 0o600))
-		insert := object{"query": "query add($name: String) { insert Note { name: $name } }", "params": object{"name": t.Name()}}
+		insert := object{
+			"query":  "query add($name: String) { insert Note { name: $name } }",
+			"params": object{"name": t.Name()},
+		}
 		list := object{"query": "query all() { match { $n: Note } return { $n.name } }"}
 
 		b := open(home, "--target", "t")
@@ -95,7 +105,8 @@ func TestBridgeToGraphd(t *testing.T) {
 
 		writer := open(home, "--target", "t", "--graph", "south", "--write")
 		writer.run("write", "mutate", insert)
-		south, north := fmt.Sprint(writer.run("read", "query", list)["rows"]), fmt.Sprint(b.run("read", "query", list)["rows"])
+		south := fmt.Sprint(writer.run("read", "query", list)["rows"])
+		north := fmt.Sprint(b.run("read", "query", list)["rows"])
 		if !strings.Contains(south, t.Name()) || north != "[]" {
 			t.Errorf("south has %s, and north %s", south, north)
 		}
@@ -104,13 +115,14 @@ func TestBridgeToGraphd(t *testing.T) {
 
 func TestBridgeToCatalog(t *testing.T) {
 	args := []string{"--groups", "+mutation", "--policy", save(t, "all.cedar", "permit (principal, action, resource);")}
-	eachBridge(t, "examples/catalog", args, func(t *testing.T, url string, open func(string, ...string) bridged) {
+	eachBridge(t, "examples/catalog", args, func(t *testing.T, url string, open opener) {
 		b := open(t.TempDir(), "--url", url)
 		found := b.run("read", "search", object{"query": "workforce_features"})
 		if found["total"] != 5.0 {
 			t.Errorf("search = %v", found)
 		}
-		tag := object{"tag_urns": []string{"urn:li:tag:reviewed"}, "entity_urns": []any{at(found, "searchResults", 0, "entity", "urn")}}
+		first := at(found, "searchResults", 0, "entity", "urn")
+		tag := object{"tag_urns": []string{"urn:li:tag:reviewed"}, "entity_urns": []any{first}}
 		b.expectUnsent("write", "add_tags", tag)
 		if r := b.refused(b.route("read", "get_lineage", object{"urn": "urn:li:tag:none"})); r.Status != 404 {
 			t.Errorf("an unknown urn gives %+v", r)

@@ -94,7 +94,8 @@ func TestConformance(t *testing.T) {
 		{"conformance-modern", "2026-07-28"},
 	} {
 		script := filepath.Join("node_modules", suite.pkg, "dist", "index.js")
-		scenarios := regexp.MustCompile(`- (\S+) \[[^\]]*`+suite.version).FindAllStringSubmatch(run(t, node(script, "list", "--server")), -1)
+		list := run(t, node(script, "list", "--server"))
+		scenarios := regexp.MustCompile(`- (\S+) \[[^\]]*`+suite.version).FindAllStringSubmatch(list, -1)
 		if len(scenarios) == 0 {
 			t.Errorf("%s lists no scenario", suite.pkg)
 		}
@@ -105,7 +106,8 @@ func TestConformance(t *testing.T) {
 			t.Run(suite.version+"/"+match[1], func(t *testing.T) {
 				dir := t.TempDir()
 				// The status does not tell an excused check from another.
-				out, _ := node(script, "server", "--url", endpoint, "--scenario", match[1], "--spec-version", suite.version, "--output-dir", dir).CombinedOutput()
+				out, _ := node(script, "server", "--url", endpoint, "--scenario", match[1],
+					"--spec-version", suite.version, "--output-dir", dir).CombinedOutput()
 				reports, _ := filepath.Glob(filepath.Join(dir, "*", "checks.json"))
 				if len(reports) != 1 {
 					t.Fatalf("no report:\n%s", out)
@@ -138,7 +140,8 @@ func judge(t *testing.T, report string, excused []string) {
 func inspect(t *testing.T, endpoint, token string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(filepath.Join(scratch, "node_modules", ".bin", "mcp-inspector"),
-		append([]string{"--cli", endpoint, "--transport", "http", "--header", "Authorization: Bearer " + token}, args...)...)
+		"--cli", endpoint, "--transport", "http", "--header", "Authorization: Bearer "+token)
+	cmd.Args = append(cmd.Args, args...)
 	cmd.Env = append(cmd.Environ(), "MCP_INSPECTOR_SECRET_STORE=memory", "HOME="+t.TempDir())
 	return run(t, cmd)
 }
@@ -146,7 +149,8 @@ func inspect(t *testing.T, endpoint, token string, args ...string) string {
 func TestInspector(t *testing.T) {
 	endpoint := serveFixtures(t)
 	for _, era := range []string{"legacy", "modern"} {
-		out := inspect(t, endpoint, "secret", "--protocol-era", era, "--method", "tools/call", "--tool-name", "get_data", "--tool-args-json", `{"id":"n1"}`)
+		out := inspect(t, endpoint, "secret", "--protocol-era", era,
+			"--method", "tools/call", "--tool-name", "get_data", "--tool-args-json", `{"id":"n1"}`)
 		if !strings.Contains(out, `"id": "n1"`) {
 			t.Errorf("%s: the call gives %s", era, out)
 		}
@@ -154,14 +158,16 @@ func TestInspector(t *testing.T) {
 	// The graph API has the richest schemas of those in this repository.
 	for _, dialect := range []string{"standard", "portable"} {
 		dir := t.TempDir()
-		graphd := start(t, server(binary(t, "cmd/graphd"), nil, "--demo", "--demo-dir", dir, "--schema-dialect", dialect)).url(t)
+		args := []string{"--demo", "--demo-dir", dir, "--schema-dialect", dialect}
+		graphd := start(t, server(binary(t, "cmd/graphd"), nil, args...)).url(t)
 		token, err := os.ReadFile(filepath.Join(dir, "reader.token"))
 		check(t, err)
 		for endpoint, token := range map[string]string{
 			graphd + "/mcp": strings.TrimSpace(string(token)),
 			serveFixtures(t, "--schema-dialect", dialect): "secret",
 		} {
-			if out := inspect(t, endpoint, token, "--method", "tools/list", "--strict"); !strings.Contains(out, `"outputSchema"`) {
+			out := inspect(t, endpoint, token, "--method", "tools/list", "--strict")
+			if !strings.Contains(out, `"outputSchema"`) {
 				t.Errorf("%s: the list is %s", dialect, out)
 			}
 		}
@@ -169,8 +175,10 @@ func TestInspector(t *testing.T) {
 }
 
 func TestPythonClient(t *testing.T) {
-	const want = `{"tools":7,"with_output_schema":["get_data"],"data":{"id":"n1"},"image":"image/png","refusal":[true,400],"resource":"Fixed text."}`
-	if got := strings.TrimSpace(run(t, exec.Command("python", "testdata/client.py", serveFixtures(t), "secret"))); got != want {
+	const want = `{"tools":7,"with_output_schema":["get_data"],"data":{"id":"n1"},` +
+		`"image":"image/png","refusal":[true,400],"resource":"Fixed text."}`
+	got := strings.TrimSpace(run(t, exec.Command("python", "testdata/client.py", serveFixtures(t), "secret")))
+	if got != want {
 		t.Errorf("the client saw\n%s\nwant\n%s", got, want)
 	}
 }

@@ -23,7 +23,8 @@ func listTools(t *testing.T, c *client, program string, args ...string) int {
 	var counts [2]int
 	for i, dialect := range []string{"standard", "portable"} {
 		c.t = t
-		p := start(t, server(program, []string{"LOCKSTEP_BEARER_TOKEN=secret"}, append(args, "--schema-dialect", dialect)...))
+		env := []string{"LOCKSTEP_BEARER_TOKEN=secret"}
+		p := start(t, server(program, env, append(args, "--schema-dialect", dialect)...))
 		if err := c.do("connect", connection{URL: p.url(t) + "/mcp", Token: "secret"}, &counts[i]); err != nil {
 			t.Errorf("%s: %.1000s", p.cmd, err)
 		}
@@ -91,9 +92,12 @@ func TestClientRejectsABrokenOutputSchema(t *testing.T) {
 		Name: "get", InputSchema: object{"type": "object"},
 		OutputSchema: object{"type": "object", "properties": object{"a": object{"$ref": "#/nowhere"}}},
 	}, nil)
-	web := httptest.NewServer(gosdk.NewStreamableHTTPHandler(func(*http.Request) *gosdk.Server { return broken }, &gosdk.StreamableHTTPOptions{Stateless: true}))
+	web := httptest.NewServer(gosdk.NewStreamableHTTPHandler(
+		func(*http.Request) *gosdk.Server { return broken },
+		&gosdk.StreamableHTTPOptions{Stateless: true}))
 	defer web.Close()
-	if err := newClient(t).do("connect", connection{URL: web.URL}, nil); err == nil || !strings.Contains(err.Error(), "#/nowhere") {
+	err := newClient(t).do("connect", connection{URL: web.URL}, nil)
+	if err == nil || !strings.Contains(err.Error(), "#/nowhere") {
 		t.Errorf("error = %v, want one about the reference", err)
 	}
 }

@@ -45,7 +45,8 @@ func TestUpstreamKnowsTheUser(t *testing.T) {
 			settings := fmt.Sprintf(`token_endpoint: "%s/token", client_id: gateway,
   secret: {provider: token, source: {env: SECRET}}`, issuer.url(t))
 			if provider == "assertion" {
-				key := run(t, exec.Command("openssl", "genpkey", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256"))
+				key := run(t, exec.Command("openssl", "genpkey",
+					"-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256"))
 				keys, prefix, exchanges = "http://"+address+"/.well-known/jwks.json", "principal:", 0
 				settings = fmt.Sprintf("key: %q", save(t, "key.pem", key))
 			}

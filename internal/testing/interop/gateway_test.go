@@ -131,7 +131,8 @@ func workInKubernetes(t *testing.T, c *client) {
 	watched := c.call("k8s_watch_core_v1_namespaced_service_list", object{
 		"namespace": "shop", "resourceVersion": at(namespace, "metadata", "resourceVersion"), "timeoutSeconds": 1,
 	}).Structured
-	expect(t, "the events", []any{at(watched, "events", 0, "type"), at(watched, "events", 1, "type")}, "[ADDED DELETED]")
+	kinds := []any{at(watched, "events", 0, "type"), at(watched, "events", 1, "type")}
+	expect(t, "the events", kinds, "[ADDED DELETED]")
 	expect(t, "why the watch stopped", watched["stopped"], "end")
 }
 

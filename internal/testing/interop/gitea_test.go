@@ -49,7 +49,8 @@ func startGitea(t *testing.T) (url, token string) {
 		return owner.command("gitea", append([]string{"--config", settings}, strings.Fields(args)...)...)
 	}
 	run(t, gitea("migrate"))
-	run(t, gitea("admin user create --username agent --email agent@example.test --admin=false --random-password --must-change-password=false"))
+	run(t, gitea("admin user create --username agent --email agent@example.test "+
+		"--admin=false --random-password --must-change-password=false"))
 	printed := strings.Fields(run(t, gitea("admin user generate-access-token --username agent --scopes all --raw")))
 	start(t, gitea("web")).await(t, "answering", answers("http://"+address+"/api/healthz"))
 	return "http://" + address, printed[len(printed)-1]
@@ -109,7 +110,8 @@ func workInGitea(t *testing.T, c *client, repo string) {
 	want("the text file", c.call("repo_get_raw_file", in(object{"filepath": "docs/c#.md"})).Content[0].Text, text)
 	block := c.call("repo_get_raw_file", in(object{"filepath": "noise.png"})).Content[0]
 	if block.Type != "image" || block.MimeType != "image/png" || !bytes.Equal(block.Data, picture.Bytes()) {
-		t.Errorf("the PNG comes back as %s of %s, %d bytes of %d", block.Type, block.MimeType, len(block.Data), picture.Len())
+		t.Errorf("the PNG comes back as %s of %s, %d bytes of %d",
+			block.Type, block.MimeType, len(block.Data), picture.Len())
 	}
 
 	for i := 1; i <= 5; i++ {
@@ -118,7 +120,8 @@ func workInGitea(t *testing.T, c *client, repo string) {
 	}
 	label := c.call("issue_create_label", in(object{"name": "bug", "color": "#ee0701"})).Structured["id"]
 	c.call("issue_add_label", in(object{"index": 1, "labels": []any{label}}))
-	want("the comment", c.call("issue_create_comment", in(object{"index": 1, "body": "Seen & fixed"})).Structured["body"], "Seen & fixed")
+	comment := c.call("issue_create_comment", in(object{"index": 1, "body": "Seen & fixed"})).Structured
+	want("the comment", comment["body"], "Seen & fixed")
 	c.call("issue_edit_issue", in(object{"index": 1, "state": "closed"}))
 	issue := c.call("issue_get_issue", in(object{"index": 1})).Structured
 	want("the state", issue["state"], "closed")
@@ -130,7 +133,8 @@ func workInGitea(t *testing.T, c *client, repo string) {
 	for page := 1; page <= 3; page++ {
 		list := c.call("issue_list_issues", in(object{"state": "all", "limit": 2, "page": page})).Structured
 		want("the total", fmt.Sprint(at(list, "_headers", "X-Total-Count")), "5")
-		want("a link to the next page", strings.Contains(fmt.Sprint(at(list, "_headers", "Link")), `rel="next"`), page < 3)
+		link := fmt.Sprint(at(list, "_headers", "Link"))
+		want("a link to the next page", strings.Contains(link, `rel="next"`), page < 3)
 		for i := 0; at(list, "result", i) != nil; i++ {
 			numbers = append(numbers, at(list, "result", i, "number").(float64))
 		}
@@ -138,16 +142,19 @@ func workInGitea(t *testing.T, c *client, repo string) {
 	slices.Sort(numbers)
 	want("the issues of all pages", fmt.Sprint(numbers), "[1 2 3 4 5]")
 
-	attached := c.call("issue_create_issue_attachment", in(object{"index": 2, "attachment": picture.Bytes(), "attachment_filename": "shot.png"})).Structured
+	attachment := object{"index": 2, "attachment": picture.Bytes(), "attachment_filename": "shot.png"}
+	attached := c.call("issue_create_issue_attachment", in(attachment)).Structured
 	want("the attachment's name", attached["name"], "shot.png")
-	want("the attachment is intact", bytes.Equal(download(t, attached["browser_download_url"].(string)), picture.Bytes()), true)
+	downloaded := download(t, attached["browser_download_url"].(string))
+	want("the attachment is intact", bytes.Equal(downloaded, picture.Bytes()), true)
 
 	for status, got := range map[int]refusal{
 		http.StatusNotFound:  c.refused("issue_get_issue", in(object{"index": 99})),
 		http.StatusForbidden: c.refused("admin_search_users", object{}),
 	} {
 		// Gitea's error bodies, unlike the runtime's, point to its documentation.
-		if got.Status != status || got.Error["message"] == nil || !strings.HasSuffix(fmt.Sprint(got.Error["url"]), "/api/swagger") {
+		fromGitea := got.Error["message"] != nil && strings.HasSuffix(fmt.Sprint(got.Error["url"]), "/api/swagger")
+		if got.Status != status || !fromGitea {
 			t.Errorf("refusal = %+v, want %d with Gitea's body", got, status)
 		}
 	}

@@ -58,7 +58,8 @@ func callEveryGraphTool(t *testing.T, c *client) {
 	const paint = `query paint($image: Blob) { update Body set { image: $image } where name = "Io" }`
 	propose := func(name string) any {
 		source := `query forget($name: String) as commit { delete Body where name = $name }`
-		return at(call("mutate", object{"query": source, "params": object{"name": name}}, 404, "branch", "nope"), "commit", "graph_commit_id")
+		done := call("mutate", object{"query": source, "params": object{"name": name}}, 404, "branch", "nope")
+		return at(done, "commit", "graph_commit_id")
 	}
 	cell := func() object {
 		return object{"entity": "node", "type": "Body", "id": "Io", "property": "image", "branch": "work"}
@@ -69,27 +70,37 @@ func callEveryGraphTool(t *testing.T, c *client) {
 	call("schema", object{}, 404, "graph", "nope")
 	want(at(call("queries", object{}, 404, "graph", "nope"), "queries", 0, "mutation"), true)
 	want(call("access", object{"branch": "main"}, 400, "branch", "")["actor_id"], "admin")
-	want(at(call("query", object{"name": "visitors", "params": object{"body": "Titan"}}, 400, "name", "add_mission"), "rows", 0, "mission"), "Voyager 1")
+	visitors := object{"name": "visitors", "params": object{"body": "Titan"}}
+	want(at(call("query", visitors, 400, "name", "add_mission"), "rows", 0, "mission"), "Voyager 1")
 	want(at(call("query", object{"query": "branch list"}, 400, "query", "branch lost"), "rows", 0, "name"), "main")
 	head := call("snapshot", object{}, 404, "branch", "nope")["graph_commit_id"]
 
 	call("branches_create", object{"name": "work"}, 409, "from", "main")
-	painted := at(call("mutate", object{"query": paint, "params": object{"image": "base64:aGk="}, "branch": "work", "if_graph_commit": head},
-		412, "if_graph_commit", head), "commit", "graph_commit_id")
+	painting := object{
+		"query": paint, "params": object{"image": "base64:aGk="}, "branch": "work", "if_graph_commit": head,
+	}
+	painted := at(call("mutate", painting, 412, "if_graph_commit", head), "commit", "graph_commit_id")
 	want(call("blobs_stat", cell(), 404, "id", "Titan")["size"], 2.0)
 	want(call("blobs_clear", cell(), 412, "if_match", "*")["kind"], "null")
-	juno := `{"type":"Mission","data":{"name":"Juno","agency":"NASA","launched":"2011-08-05","summary":"Orbits Jupiter."}}`
-	want(call("load", object{"mode": "append", "data": juno, "branch": "work"}, 409, "mode", "append")["total_entities"], 1.0)
+	juno := `{"type":"Mission",` +
+		`"data":{"name":"Juno","agency":"NASA","launched":"2011-08-05","summary":"Orbits Jupiter."}}`
+	loaded := call("load", object{"mode": "append", "data": juno, "branch": "work"}, 409, "mode", "append")
+	want(loaded["total_entities"], 1.0)
 	visit := object{"mission": "Juno", "body": "Jupiter", "year": 2016, "how": "orbit"}
-	want(call("mutate", object{"name": "record_visit", "params": visit, "branch": "work"}, 400, "if_graph_commit", "")["affected_edges"], 1.0)
+	recording := object{"name": "record_visit", "params": visit, "branch": "work"}
+	want(call("mutate", recording, 400, "if_graph_commit", "")["affected_edges"], 1.0)
 
 	want(at(call("branches_list", object{"detailed": true}, 400, "detailed", "very"), "details", 1, "from"), "main")
 	want(at(call("branches_diff", object{"source": "work"}, 404, "target", "nope"), "changes", 0, "id"), "Juno")
-	want(at(call("branches_merge_base", object{"source": "work"}, 404, "source", "nope"), "merge_base", "graph_commit_id"), head)
-	want(at(call("commits_list", object{"limit": 1}, 400, "listing", "unpublished"), "commits", 0, "graph_commit_id"), head)
+	base := call("branches_merge_base", object{"source": "work"}, 404, "source", "nope")
+	want(at(base, "merge_base", "graph_commit_id"), head)
+	history := call("commits_list", object{"limit": 1}, 400, "listing", "unpublished")
+	want(at(history, "commits", 0, "graph_commit_id"), head)
 	want(call("commits_get", object{"commit_id": painted}, 404, "commit_id", unknown)["graph_branch"], "work")
-	want(at(call("commits_changes", object{"commit_id": painted}, 400, "type", []string{"Nope"}), "changes", 0, "op"), "update")
-	want(at(call("diff", object{"from": "work", "to": head, "kind": []string{"edge"}}, 404, "to", unknown), "changes", 0, "op"), "delete")
+	changed := call("commits_changes", object{"commit_id": painted}, 400, "type", []string{"Nope"})
+	want(at(changed, "changes", 0, "op"), "update")
+	edges := call("diff", object{"from": "work", "to": head, "kind": []string{"edge"}}, 404, "to", unknown)
+	want(at(edges, "changes", 0, "op"), "delete")
 	want(call("changes_poll", object{"start": "beginning"}, 400, "cursor", "x")["caught_up"], true)
 
 	want(call("branches_merge", object{"source": "work"}, 400, "target", "work")["outcome"], "fast_forward")
@@ -102,7 +113,8 @@ func callEveryGraphTool(t *testing.T, c *client) {
 	want(len(tools), 24)
 	for _, tool := range tools {
 		if !succeeded[tool.Name] || !refused[tool.Name] || tool.OutputSchema == nil {
-			t.Errorf("%s: succeeded %v, refused %v, output schema %v", tool.Name, succeeded[tool.Name], refused[tool.Name], tool.OutputSchema)
+			t.Errorf("%s: succeeded %v, refused %v, output schema %v",
+				tool.Name, succeeded[tool.Name], refused[tool.Name], tool.OutputSchema)
 		}
 	}
 }

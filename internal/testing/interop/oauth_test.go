@@ -30,8 +30,10 @@ func TestOAuthSignInFromABare401(t *testing.T) {
 	address := freeAddress(t)
 	resource := "http://" + address + "/mcp"
 	issuer := start(t, node("issuer.mjs", resource))
-	trust := save(t, "trust.json", fmt.Sprintf(`{"version": 1, "issuer": %q, "resource": %q, "admit": ["agent"]}`, issuer.url(t), resource))
-	lockstep := start(t, server(binary(t, "cmd/lockstep"), nil, "serve", "--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
+	trust := save(t, "trust.json",
+		fmt.Sprintf(`{"version": 1, "issuer": %q, "resource": %q, "admit": ["agent"]}`, issuer.url(t), resource))
+	lockstep := start(t, server(binary(t, "cmd/lockstep"), nil, "serve",
+		"--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
 		"--listen", address, "--oidc-identity-trust", trust, "--policy", "testdata/anything.cedar"))
 	lockstep.url(t)
 	if strings.Contains(issuer.String(), "GET /") {
@@ -51,9 +53,10 @@ func TestOAuthSignInFromABare401(t *testing.T) {
 			if seen := issuer.String()[reading:]; !regexp.MustCompile(`GET /auth\?\S*notes%3Awrite`).MatchString(seen) {
 				t.Errorf("for the write, the issuer saw\n%s\nwant a request for notes:write", seen)
 			}
-			steps := regexp.MustCompile(`(?s)GET /.well-known/.*POST /reg.*GET /auth\?\S*code_challenge_method=S256.*POST /token`)
+			steps := regexp.MustCompile(
+				`(?s)GET /.well-known/.*POST /reg.*GET /auth\?\S*code_challenge_method=S256.*POST /token`)
 			if seen := issuer.String()[before:]; !steps.MatchString(seen) {
-				t.Errorf("the issuer saw\n%s\nwant discovery, registration, authorization with PKCE, and a token request", seen)
+				t.Errorf("the issuer saw\n%s\nwant discovery, registration, PKCE and a token request", seen)
 			}
 
 			err := c.do("connect", connection{Library: library, URL: resource, Account: "stranger"}, nil)
@@ -68,7 +71,8 @@ func TestOAuthSignInFromABare401(t *testing.T) {
 	if n := strings.Count(issuer.String(), "GET /jwks"); n != 1 {
 		t.Errorf("the keys were fetched %d times, want once", n)
 	}
-	if log := lockstep.String(); !regexp.MustCompile(`policy decision.*principal:agent.*client_id`).MatchString(log) || strings.Contains(log, "eyJ") {
+	decision := regexp.MustCompile(`policy decision.*principal:agent.*client_id`)
+	if log := lockstep.String(); !decision.MatchString(log) || strings.Contains(log, "eyJ") {
 		t.Error("the log should name the actor and the client, and hold no token")
 	}
 }

@@ -121,8 +121,9 @@ func TestReplicasBehindNginx(t *testing.T) {
 	upstream := httptest.NewServer(l)
 	defer upstream.Close()
 	startReplica := func(name, address string) *process {
-		return start(t, server(binary(t, "cmd/lockstep"), []string{"LOCKSTEP_BEARER_TOKEN=secret"}, "serve", "--listen", address,
-			"--spec", "testdata/notes.yaml", "--upstream", upstream.URL, "--policy", "testdata/anything.cedar", "--upstream-header", "X-Replica=text:"+name))
+		return start(t, server(binary(t, "cmd/lockstep"), []string{"LOCKSTEP_BEARER_TOKEN=secret"},
+			"serve", "--listen", address, "--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
+			"--policy", "testdata/anything.cedar", "--upstream-header", "X-Replica=text:"+name))
 	}
 	a, b, c := startReplica("a", "127.0.0.1:0"), startReplica("b", freeAddress(t)), startReplica("c", "127.0.0.1:0")
 	address := func(p *process) string { return strings.TrimPrefix(p.url(t), "http://") }
@@ -130,7 +131,9 @@ func TestReplicasBehindNginx(t *testing.T) {
 	check(t, err)
 	front := freeAddress(t)
 	conf := save(t, "nginx.conf", strings.NewReplacer(
-		"127.0.0.1:8080", front, "127.0.0.1:8081", address(a), "127.0.0.1:8082", address(b), "127.0.0.1:8083", address(c)).Replace(string(shipped)))
+		"127.0.0.1:8080", front,
+		"127.0.0.1:8081", address(a), "127.0.0.1:8082", address(b), "127.0.0.1:8083", address(c),
+	).Replace(string(shipped)))
 	nginx := startNginx(t, conf)
 	nginx.await(t, "answering", answers("http://"+front+"/healthz"))
 

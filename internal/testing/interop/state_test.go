@@ -49,7 +49,8 @@ func startCluster(t *testing.T, args ...string) *cluster {
 	t.Cleanup(upstream.Close)
 	store := freeAddress(t)
 	host, port, _ := net.SplitHostPort(store)
-	c.valkey = start(t, exec.Command("valkey-server", "--bind", host, "--port", port, "--save", "", "--requirepass", "hush"))
+	c.valkey = start(t, exec.Command("valkey-server",
+		"--bind", host, "--port", port, "--save", "", "--requirepass", "hush"))
 	c.valkey.await(t, "starting", func() bool { return strings.Contains(c.valkey.String(), "Ready to accept") })
 
 	shipped, err := os.ReadFile(filepath.Join(checkout, "examples", "nginx", "nginx.conf"))
@@ -60,7 +61,8 @@ func startCluster(t *testing.T, args ...string) *cluster {
 		"serve", "--spec", "testdata/notes.yaml", "--upstream", upstream.URL, "--state", "redis://:hush@" + store,
 	}, args...)
 	for i := range 3 {
-		replica := start(t, server(binary(t, "cmd/lockstep"), []string{"LOCKSTEP_BEARER_TOKENS_FILE=" + c.tokens}, args...))
+		env := []string{"LOCKSTEP_BEARER_TOKENS_FILE=" + c.tokens}
+		replica := start(t, server(binary(t, "cmd/lockstep"), env, args...))
 		conf = strings.ReplaceAll(conf, fmt.Sprint("127.0.0.1:", 8081+i), strings.TrimPrefix(replica.url(t), "http://"))
 		c.replicas = append(c.replicas, replica)
 	}
@@ -105,7 +107,8 @@ func TestAnApprovalIsUsedOnceAcrossReplicas(t *testing.T) {
 				break
 			}
 			insist(func() reply {
-				return ask(newRequest(t.Context(), "boss", http.MethodPost, c.url+"/_lockstep/approvals/"+id[1]+"/approve", ""))
+				approve := c.url + "/_lockstep/approvals/" + id[1] + "/approve"
+				return ask(newRequest(t.Context(), "boss", http.MethodPost, approve, ""))
 			})
 			together(racers+1, func(i int) reply {
 				if i < racers {
@@ -190,7 +193,8 @@ func TestReloadsUnderLoadFailNoCall(t *testing.T) {
 		// Only the new policy lets the new token write.
 		guest := fmt.Sprint("guest-", n)
 		replace(c.tokens, clusterTokens(fmt.Sprintf(`, %q: %[1]q`, guest)))
-		replace(policy, fmt.Sprintf(`permit (principal, action, resource) when { ["boss", %q].contains(principal.id) };`, guest))
+		const permit = `permit (principal, action, resource) when { ["boss", %q].contains(principal.id) };`
+		replace(policy, fmt.Sprintf(permit, guest))
 		for _, replica := range c.replicas {
 			check(t, replica.cmd.Process.Signal(syscall.SIGHUP))
 			replica.await(t, "reloading", func() bool {
@@ -220,19 +224,22 @@ func TestAnyReplicaAnswersForATaskInValkey(t *testing.T) {
 			"io.modelcontextprotocol/protocolVersion":"2026-07-28",
 			"io.modelcontextprotocol/clientInfo":{"name":"test","version":"1"},
 			"io.modelcontextprotocol/clientCapabilities":{"extensions":{"io.modelcontextprotocol/tasks":{}}}}}}`
-		r := newRequest(t.Context(), actor, http.MethodPost, replica.url(t)+"/mcp", fmt.Sprintf(message, method, params))
+		body := fmt.Sprintf(message, method, params)
+		r := newRequest(t.Context(), actor, http.MethodPost, replica.url(t)+"/mcp", body)
 		r.Header.Set("Mcp-Protocol-Version", "2026-07-28")
 		r.Header.Set("Mcp-Method", method)
 		r.Header.Set("Mcp-Name", name)
 		return ask(r).body
 	}
-	started := send(c.replicas[0], "boss", "tools/call", "create_note", `"name":"create_note","arguments":{"id":"slow"}`)
+	started := send(c.replicas[0], "boss", "tools/call", "create_note",
+		`"name":"create_note","arguments":{"id":"slow"}`)
 	id := regexp.MustCompile(`"taskId":"(\w+)"`).FindStringSubmatch(started)
 	if id == nil {
 		t.Fatalf("a slow write gives %s", started)
 	}
 	get := func(actor string) string { return send(c.replicas[1], actor, "tasks/get", id[1], id[0]) }
-	if own, other := get("boss"), get("actor-1"); !strings.Contains(own, "working") || !strings.Contains(other, "-32602") {
+	own, other := get("boss"), get("actor-1")
+	if !strings.Contains(own, "working") || !strings.Contains(other, "-32602") {
 		t.Errorf("its actor gets %s, and another %s", own, other)
 	}
 	finish()

@@ -31,7 +31,8 @@ func stressUpstream(t *testing.T) (lockstep *process, hung *atomic.Int64) {
 		}
 		fmt.Fprint(w, `{"id":"a"}`)
 	}))
-	lockstep = start(t, server(binary(t, "cmd/lockstep"), []string{stressTokens, "UPSTREAM_KEY=a-long-enough-secret"}, "serve",
+	env := []string{stressTokens, "UPSTREAM_KEY=a-long-enough-secret"}
+	lockstep = start(t, server(binary(t, "cmd/lockstep"), env, "serve",
 		"--spec", "testdata/notes.yaml", "--upstream", upstream.URL, "--policy", "testdata/anything.cedar",
 		"--upstream-header", "X-Key=env:UPSTREAM_KEY", "--log-level", "warn"))
 	t.Cleanup(upstream.Close)
@@ -84,7 +85,8 @@ func TestStressLargeAnswers(t *testing.T) {
 	t.Run("unread, by route", func(t *testing.T) {
 		underLoad(t, lockstep, 600, polite, func() {
 			together(32, func(int) reply {
-				resp, err := http.DefaultClient.Do(newRequest(t.Context(), "greedy", http.MethodGet, url+"/notes/large", ""))
+				r := newRequest(t.Context(), "greedy", http.MethodGet, url+"/notes/large", "")
+				resp, err := http.DefaultClient.Do(r)
 				if err != nil || resp.StatusCode != http.StatusOK {
 					t.Errorf("got %v, %v", resp, err)
 				}

@@ -88,7 +88,8 @@ func (v vaultIssuer) user(name, tenant string) (id string, token func(audience s
 	id = at(login, "auth", "entity_id").(string)
 	v.write("/identity/entity/id/"+id, object{"metadata": object{"tenant": tenant}})
 	return id, func(audience string) string {
-		issued := v.do(at(login, "auth", "client_token").(string), http.MethodGet, "/identity/oidc/token/"+audience, nil)
+		session := at(login, "auth", "client_token").(string)
+		issued := v.do(session, http.MethodGet, "/identity/oidc/token/"+audience, nil)
 		return at(issued, "data", "token").(string)
 	}
 }
@@ -103,7 +104,8 @@ func TestTenantsWithTokensFromVault(t *testing.T) {
 
 	address := freeAddress(t)
 	trust := save(t, "trust.json", fmt.Sprintf(`{"version": 1, "issuer": %q, "resource": %q,
-		"audience": "tenants", "groups_claim": "groups", "admit": "all"}`, vault.url+"/identity/oidc", "http://"+address))
+		"audience": "tenants", "groups_claim": "groups", "admit": "all"}`,
+		vault.url+"/identity/oidc", "http://"+address))
 	service := start(t, server(binary(t, "examples/tenants"), nil, "--listen", address, "--oidc-identity-trust", trust,
 		"--policy", filepath.Join(checkout, "examples", "tenants", "policy.cedar"), "--tool-list", "permitted"))
 	url := service.url(t)
@@ -134,7 +136,8 @@ func TestTenantsWithTokensFromVault(t *testing.T) {
 		}
 	}
 	_, list := exchangeJSON(t, admin, http.MethodGet, url+"/tenants/north/notes", nil)
-	if at(list, "notes", 0, "text") != "ours" || at(list, "notes", 0, "share_key") == nil || at(list, "notes", 1) != nil {
+	first := at(list, "notes", 0)
+	if at(first, "text") != "ours" || at(first, "share_key") == nil || at(list, "notes", 1) != nil {
 		t.Errorf("the admin lists %v", list)
 	}
 
@@ -142,5 +145,7 @@ func TestTenantsWithTokensFromVault(t *testing.T) {
 	if status != http.StatusUnauthorized {
 		t.Errorf("a token for another service gets %d, want 401", status)
 	}
-	service.await(t, "the reason in the log", func() bool { return strings.Contains(service.String(), "another-service") })
+	service.await(t, "the reason in the log", func() bool {
+		return strings.Contains(service.String(), "another-service")
+	})
 }

@@ -18,7 +18,8 @@ actors:
   basic: {provider: token, source: {file: %[1]q}, username: agent}
   stale: {provider: token, source: {env: STALE}}
 `, save(t, "token", token+"\n")))
-	url := serve(t, []string{"STALE=no-longer-valid", `LOCKSTEP_BEARER_TOKENS_JSON={"agent":"of-agent","basic":"of-basic","stale":"of-stale","other":"of-other"}`},
+	const tokens = `{"agent":"of-agent","basic":"of-basic","stale":"of-stale","other":"of-other"}`
+	url := serve(t, []string{"STALE=no-longer-valid", "LOCKSTEP_BEARER_TOKENS_JSON=" + tokens},
 		"--spec", spec, "--upstream", gitea+"/api/v1", "--upstream-auth", auth, "--groups", "user")
 	as := func(actor string) *client { return connect(t, connection{URL: url + "/mcp", Token: "of-" + actor}) }
 	for _, actor := range []string{"agent", "basic"} {

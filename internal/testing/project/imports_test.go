@@ -102,7 +102,8 @@ func TestASmallServiceIsLight(t *testing.T) {
 		t.Errorf("it links %d modules, want at most 26: %v", len(modules), modules)
 	}
 	program := filepath.Join(t.TempDir(), "items")
-	if out, err := exec.Command("go", "build", "-C", checkout, "-o", program, "./examples/items").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-C", checkout, "-o", program, "./examples/items")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	if info, err := os.Stat(program); err != nil || info.Size() > 23e6 {

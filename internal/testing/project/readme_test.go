@@ -27,13 +27,18 @@ func TestReadme(t *testing.T) {
 	}
 	// What the commands leave in the checkout goes to a scratch directory.
 	scratch := t.TempDir()
-	s := shell{t, checkout, []string{"GOBIN=" + scratch, "PATH=" + scratch + ":" + os.Getenv("PATH"), "ARGS=--demo-dir " + scratch + "/demo"}}
+	s := shell{t, checkout, []string{
+		"GOBIN=" + scratch, "PATH=" + scratch + ":" + os.Getenv("PATH"), "ARGS=--demo-dir " + scratch + "/demo",
+	}}
+	unspaced := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	address, printed, checked := "", "", 0
 	for _, block := range fenced.FindAllStringSubmatch(string(readme), -1) {
-		script := strings.NewReplacer(".demo/", scratch+"/demo/", "127.0.0.1:8080", address, "../shop", scratch+"/shop").Replace(block[2])
+		local := strings.NewReplacer(".demo/", scratch+"/demo/", "127.0.0.1:8080", address, "../shop", scratch+"/shop")
+		script := local.Replace(block[2])
 		switch {
 		case block[1] == "json":
-			if checked++; !strings.Contains(strings.Join(strings.Fields(printed), ""), strings.Join(strings.Fields(block[2]), "")) {
+			checked++
+			if !strings.Contains(unspaced(printed), unspaced(block[2])) {
 				t.Errorf("the README shows\n%s\nand the command prints\n%s", block[2], printed)
 			}
 		case block[1] != "sh" || strings.HasPrefix(script, "make test"):
@@ -55,7 +60,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	top, _ := filepath.Glob(checkout + "/*.md")
 	readme, _ := os.ReadFile(checkout + "/README.md")
 	for _, page := range append(top, pages...) {
-		if name := "docs/" + filepath.Base(page); strings.HasSuffix(page, name) && !strings.Contains(string(readme), "("+name+")") {
+		name := "docs/" + filepath.Base(page)
+		if strings.HasSuffix(page, name) && !strings.Contains(string(readme), "("+name+")") {
 			t.Errorf("the README does not list %s", name)
 		}
 		text, _ := os.ReadFile(page)

@@ -40,7 +40,8 @@ func requireSession(next http.Handler) http.Handler {
 // describe is every handler's answer: what it was asked, and by whom.
 func describe(r *http.Request, verb, name string) map[string]string {
 	body, _ := io.ReadAll(r.Body)
-	return map[string]string{"text": strings.Join([]string{api.CallerOf(r.Context()).Actor, verb, name, string(body)}, " ")}
+	words := []string{api.CallerOf(r.Context()).Actor, verb, name, string(body)}
+	return map[string]string{"text": strings.Join(words, " ")}
 }
 
 func plain(verb string, name func(*http.Request) string) http.HandlerFunc {
@@ -134,8 +135,12 @@ func TestWrap(t *testing.T) {
 			defer whole.Close()
 			defer mounted.Close()
 			for way, connect := range map[string]func(api.ClientOptions) (api.Client, error){
-				"tools":      func(o api.ClientOptions) (api.Client, error) { return api.ConnectMCP(t.Context(), whole.URL, o) },
-				"/mcp alone": func(o api.ClientOptions) (api.Client, error) { return api.ConnectMCP(t.Context(), mounted.URL, o) },
+				"tools": func(o api.ClientOptions) (api.Client, error) {
+					return api.ConnectMCP(t.Context(), whole.URL, o)
+				},
+				"/mcp alone": func(o api.ClientOptions) (api.Client, error) {
+					return api.ConnectMCP(t.Context(), mounted.URL, o)
+				},
 				"routes": func(o api.ClientOptions) (api.Client, error) {
 					return api.ConnectHTTP(t.Context(), whole.URL, gen.Wrap(router), o)
 				},
