@@ -1498,8 +1498,8 @@ components:
       properties:
         name: {type: string}
         head: {$ref: "#/components/schemas/Commit"}
-        from: {type: string}
-        from_commit_id: {type: string}
+        from: {type: string, x-go-type-skip-optional-pointer: true}
+        from_commit_id: {type: string, x-go-type-skip-optional-pointer: true}
         created_at: {type: integer, format: int64, description: Unix microseconds.}
     BranchCreated:
       type: object
@@ -1541,16 +1541,27 @@ components:
       type: object
       required: [graph_commit_id, graph_manifest_version, graph_branch, created_at, kind]
       properties:
-        graph_commit_id: {type: string}
-        graph_manifest_version: {type: integer, format: int64, description: Counts the graph's commits from 1.}
-        graph_branch: {type: string, description: The branch that it was written on or is held for.}
-        parent_commit_id: {type: string}
-        merged_parent_commit_id: {type: string}
-        actor_id: {type: string}
+        graph_commit_id: {type: string, x-go-name: ID}
+        graph_manifest_version:
+          type: integer
+          format: int64
+          description: Counts the graph's commits from 1.
+          x-go-name: Version
+        graph_branch: {type: string, description: The branch that it was written on or is held for., x-go-name: Branch}
+        parent_commit_id: {type: string, x-go-name: Parent, x-go-type-skip-optional-pointer: true}
+        merged_parent_commit_id: {type: string, x-go-name: MergedParent, x-go-type-skip-optional-pointer: true}
+        actor_id: {type: string, x-go-name: Actor, x-go-type-skip-optional-pointer: true}
         created_at: {type: integer, format: int64, description: Unix microseconds.}
         kind: {$ref: "#/components/schemas/CommitKind"}
-        root_commit_id: {type: string, description: The first commit of an unattached chain.}
-        stale: {type: boolean, description: True for a proposal whose branch has moved. It can be read but not published.}
+        root_commit_id:
+          type: string
+          description: The first commit of an unattached chain.
+          x-go-name: Root
+          x-go-type-skip-optional-pointer: true
+        stale:
+          type: boolean
+          description: True for a proposal whose branch has moved. It can be read but not published.
+          x-go-type-skip-optional-pointer: true
     CommitKind:
       type: string
       enum: [published, unpublished, unattached]
@@ -1564,6 +1575,7 @@ components:
     NextPageToken:
       type: string
       description: Absent on the last page.
+      x-go-type-skip-optional-pointer: true
     Diff:
       type: object
       required: [from_commit_id, to_commit_id, changes]
@@ -1585,7 +1597,10 @@ components:
       properties:
         blocks: {type: array, items: {$ref: "#/components/schemas/Block"}}
         next_page_token: {$ref: "#/components/schemas/NextPageToken"}
-        cursor: {type: string, description: Where the next poll resumes. Only on the last page.}
+        cursor:
+          type: string
+          description: Where the next poll resumes. Only on the last page.
+          x-go-type-skip-optional-pointer: true
         caught_up: {type: boolean, description: False when more commits are waiting. Only on the last page.}
     Block:
       type: object
@@ -1600,10 +1615,10 @@ components:
       properties:
         graph_commit_id: {type: string}
         parent_commit_id: {type: string}
-        merged_parent_commit_id: {type: string}
+        merged_parent_commit_id: {type: string, x-go-type-skip-optional-pointer: true}
         authored_branch: {type: string}
         authored_at: {type: integer, format: int64, description: Unix microseconds.}
-        actor_id: {type: string}
+        actor_id: {type: string, x-go-type-skip-optional-pointer: true}
     Delta:
       type: object
       required: [kind, type, id, op]
@@ -1630,10 +1645,12 @@ components:
       properties:
         properties: {$ref: "#/components/schemas/Record"}
         endpoints: {$ref: "#/components/schemas/Endpoints"}
-        left_out: {type: array, items: {$ref: "#/components/schemas/LeftOut"}}
+        left_out: {type: array, items: {$ref: "#/components/schemas/LeftOut"}, x-go-type-skip-optional-pointer: true}
     LeftOut:
       type: object
-      description: A value too large for a page. To read it, run `query` at `snapshot`.
+      description: >-
+        A value too large for a page. To read it, run `query` at `snapshot`. `@id`, `@src` and `@dst`
+        stand for the id and the endpoints, which are then empty.
       required: [property, bytes, snapshot, query]
       properties:
         property: {type: string}
@@ -1738,11 +1755,14 @@ components:
       required: [expected]
       properties:
         expected: {type: string}
-        actual: {type: string, description: The branch's head. Absent if the branch is gone.}
+        actual:
+          type: string
+          description: The branch's head. Absent if the branch is gone.
+          x-go-type-skip-optional-pointer: true
     BlobPreconditionFailure:
       type: object
       properties:
-        current_etag: {type: string}
+        current_etag: {type: string, x-go-type-skip-optional-pointer: true}
     ResourceLimit:
       type: object
       required: [resource, limit, actual]

@@ -63,7 +63,7 @@ type BaselineInput struct {
 
 // BlobPreconditionFailure is a model of the API.
 type BlobPreconditionFailure struct {
-	CurrentEtag *string `json:"current_etag,omitempty"`
+	CurrentEtag string `json:"current_etag,omitempty,omitzero"`
 }
 
 // BlobWrite is a model of the API.
@@ -101,10 +101,10 @@ type BranchDeleted struct {
 
 // BranchDetail is a model of the API.
 type BranchDetail struct {
-	Name         string  `json:"name"`
-	Head         Commit  `json:"head"`
-	From         *string `json:"from,omitempty"`
-	FromCommitId *string `json:"from_commit_id,omitempty"`
+	Name         string `json:"name"`
+	Head         Commit `json:"head"`
+	From         string `json:"from,omitempty,omitzero"`
+	FromCommitId string `json:"from_commit_id,omitempty,omitzero"`
 
 	// CreatedAt Unix microseconds.
 	CreatedAt int64 `json:"created_at"`
@@ -138,14 +138,14 @@ type Catalog struct {
 
 // Cause is a model of the API.
 type Cause struct {
-	GraphCommitId        string  `json:"graph_commit_id"`
-	ParentCommitId       string  `json:"parent_commit_id"`
-	MergedParentCommitId *string `json:"merged_parent_commit_id,omitempty"`
-	AuthoredBranch       string  `json:"authored_branch"`
+	GraphCommitId        string `json:"graph_commit_id"`
+	ParentCommitId       string `json:"parent_commit_id"`
+	MergedParentCommitId string `json:"merged_parent_commit_id,omitempty,omitzero"`
+	AuthoredBranch       string `json:"authored_branch"`
 
 	// AuthoredAt Unix microseconds.
-	AuthoredAt int64   `json:"authored_at"`
-	ActorId    *string `json:"actor_id,omitempty"`
+	AuthoredAt int64  `json:"authored_at"`
+	ActorId    string `json:"actor_id,omitempty,omitzero"`
 }
 
 // CellKind is a model of the API.
@@ -187,33 +187,33 @@ type ChangeDiffRefusal struct {
 
 // Commit is a model of the API.
 type Commit struct {
-	GraphCommitId string `json:"graph_commit_id"`
+	ID string `json:"graph_commit_id"`
 
-	// GraphManifestVersion Counts the graph's commits from 1.
-	GraphManifestVersion int64 `json:"graph_manifest_version"`
+	// Version Counts the graph's commits from 1.
+	Version int64 `json:"graph_manifest_version"`
 
-	// GraphBranch The branch that it was written on or is held for.
-	GraphBranch          string  `json:"graph_branch"`
-	ParentCommitId       *string `json:"parent_commit_id,omitempty"`
-	MergedParentCommitId *string `json:"merged_parent_commit_id,omitempty"`
-	ActorId              *string `json:"actor_id,omitempty"`
+	// Branch The branch that it was written on or is held for.
+	Branch       string `json:"graph_branch"`
+	Parent       string `json:"parent_commit_id,omitempty,omitzero"`
+	MergedParent string `json:"merged_parent_commit_id,omitempty,omitzero"`
+	Actor        string `json:"actor_id,omitempty,omitzero"`
 
 	// CreatedAt Unix microseconds.
 	CreatedAt int64      `json:"created_at"`
 	Kind      CommitKind `json:"kind"`
 
-	// RootCommitId The first commit of an unattached chain.
-	RootCommitId *string `json:"root_commit_id,omitempty"`
+	// Root The first commit of an unattached chain.
+	Root string `json:"root_commit_id,omitempty,omitzero"`
 
 	// Stale True for a proposal whose branch has moved. It can be read but not published.
-	Stale *bool `json:"stale,omitempty"`
+	Stale bool `json:"stale,omitempty,omitzero"`
 }
 
 // CommitChanges is a model of the API.
 type CommitChanges struct {
-	Cause         Cause          `json:"cause"`
-	Changes       []Delta        `json:"changes"`
-	NextPageToken *NextPageToken `json:"next_page_token,omitempty"`
+	Cause         Cause         `json:"cause"`
+	Changes       []Delta       `json:"changes"`
+	NextPageToken NextPageToken `json:"next_page_token,omitempty,omitzero"`
 }
 
 // CommitKind is a model of the API.
@@ -237,9 +237,9 @@ func (e CommitKind) Valid() bool {
 
 // Commits is a model of the API.
 type Commits struct {
-	Commits       []Commit       `json:"commits"`
-	HeadCommitId  string         `json:"head_commit_id"`
-	NextPageToken *NextPageToken `json:"next_page_token,omitempty"`
+	Commits       []Commit      `json:"commits"`
+	HeadCommitId  string        `json:"head_commit_id"`
+	NextPageToken NextPageToken `json:"next_page_token,omitempty,omitzero"`
 }
 
 // ConflictKind is a model of the API.
@@ -291,10 +291,10 @@ type Diagnostic struct {
 
 // Diff is a model of the API.
 type Diff struct {
-	FromCommitId  string         `json:"from_commit_id"`
-	ToCommitId    string         `json:"to_commit_id"`
-	Changes       []Delta        `json:"changes"`
-	NextPageToken *NextPageToken `json:"next_page_token,omitempty"`
+	FromCommitId  string        `json:"from_commit_id"`
+	ToCommitId    string        `json:"to_commit_id"`
+	Changes       []Delta       `json:"changes"`
+	NextPageToken NextPageToken `json:"next_page_token,omitempty,omitzero"`
 }
 
 // Disposition is a model of the API.
@@ -396,11 +396,11 @@ type ExportInput struct {
 
 // Feed is a model of the API.
 type Feed struct {
-	Blocks        []Block        `json:"blocks"`
-	NextPageToken *NextPageToken `json:"next_page_token,omitempty"`
+	Blocks        []Block       `json:"blocks"`
+	NextPageToken NextPageToken `json:"next_page_token,omitempty,omitzero"`
 
 	// Cursor Where the next poll resumes. Only on the last page.
-	Cursor *string `json:"cursor,omitempty"`
+	Cursor string `json:"cursor,omitempty,omitzero"`
 
 	// CaughtUp False when more commits are waiting. Only on the last page.
 	CaughtUp *bool `json:"caught_up,omitempty"`
@@ -440,7 +440,7 @@ type Health struct {
 type Image struct {
 	Properties Record     `json:"properties"`
 	Endpoints  *Endpoints `json:"endpoints,omitempty"`
-	LeftOut    *[]LeftOut `json:"left_out,omitempty"`
+	LeftOut    []LeftOut  `json:"left_out,omitempty,omitzero"`
 }
 
 // InvokeInput is a model of the API.
@@ -498,7 +498,7 @@ type KeyConflict struct {
 	EntityId   string     `json:"entity_id"`
 }
 
-// LeftOut A value too large for a page. To read it, run `query` at `snapshot`.
+// LeftOut A value too large for a page. To read it, run `query` at `snapshot`. `@id`, `@src` and `@dst` stand for the id and the endpoints, which are then empty.
 type LeftOut struct {
 	Property string `json:"property"`
 	Bytes    int    `json:"bytes"`
@@ -741,7 +741,7 @@ type PreconditionFailure struct {
 	Expected string `json:"expected"`
 
 	// Actual The branch's head. Absent if the branch is gone.
-	Actual *string `json:"actual,omitempty"`
+	Actual string `json:"actual,omitempty,omitzero"`
 }
 
 // QueryInput is a model of the API.

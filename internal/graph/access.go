@@ -69,7 +69,7 @@ func authorizeReadingBoth(ctx context.Context, source, target string) error {
 
 // withState calls read with the state that a request names, if the caller may read it:
 // the commit snapshot, else the head of branch. It is as for [store.Graph.ReadHead].
-func (g *graph) withState(ctx context.Context, branch, snapshot *string, read func(*store.Snapshot) error) error {
+func (g *served) withState(ctx context.Context, branch, snapshot *string, read func(*store.Snapshot) error) error {
 	if snapshot == nil {
 		if err := api.Authorize(ctx, onBranch(gen.ActionRead, orMain(branch))); err != nil {
 			return err
@@ -95,7 +95,7 @@ func (s *Service) GetAccess(ctx context.Context, req gen.GetAccessRequestObject)
 	if branch == nil && target != nil {
 		return nil, api.Errorf(api.BadRequest, "target_branch needs branch")
 	}
-	if _, err := s.graph(req.GraphId); err != nil {
+	if err := s.graphs[req.GraphId].Err(); err != nil {
 		return nil, err
 	}
 	allowed := func(ask func(gen.Action) api.Question, actions []gen.Action) []gen.Action {

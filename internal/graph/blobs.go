@@ -9,20 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/gen"
-	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/store"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-func cellOf(s gen.Selector) store.Selector {
-	return store.Selector{Entity: model.Kind(s.Entity), Type: s.Type, ID: s.Id, Property: s.Property}
-}
-
 // A foundBlob is a cell that a read has reached and whose conditions hold.
 type foundBlob struct {
 	value.Blob
-	graph    *graph
 	commitID string
 	// unchanged says that the caller has these bytes already.
 	unchanged bool
@@ -31,12 +26,11 @@ type foundBlob struct {
 func (s *Service) findBlob(ctx context.Context, graphID string, p gen.StatBlobParams) (b foundBlob, err error) {
 	ifMatch, badMatch := entityTags("If-Match", p.IfMatch)
 	ifNoneMatch, badNoneMatch := entityTags("If-None-Match", p.IfNoneMatch)
-	b.graph, err = s.graph(graphID)
-	if err = cmp.Or(badMatch, badNoneMatch, err); err != nil {
+	if err = cmp.Or(badMatch, badNoneMatch); err != nil {
 		return b, err
 	}
-	cell := cellOf(gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property})
-	err = b.graph.withState(ctx, p.Branch, p.Snapshot, func(state *store.Snapshot) (err error) {
+	cell := gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property}
+	err = s.graphs[graphID].withState(ctx, p.Branch, p.Snapshot, func(state *store.Snapshot) (err error) {
 		b.commitID = state.Commit.ID
 		b.Blob, err = state.Blob(ctx, cell)
 		return err
@@ -93,10 +87,10 @@ func (s *Service) GetBlob(ctx context.Context, req gen.GetBlobRequestObject) (ge
 		}
 	}
 	// The driver holds a copy while it reads.
-	if err := b.graph.Hold(ctx, 2*int(b.Size)); err != nil {
+	if err := api.Hold(ctx, 2*int(b.Size)); err != nil {
 		return nil, err
 	}
-	content, err := b.graph.Content(ctx, b.Blob)
+	content, err := s.graphs[req.GraphId].Content(ctx, b.Blob)
 	if err != nil {
 		return nil, err
 	}
@@ -142,12 +136,14 @@ func (s *Service) ClearBlob(ctx context.Context, req gen.ClearBlobRequestObject)
 func (s *Service) setBlob(
 	ctx context.Context, graphID string, p gen.PutBlobParams, v value.Value,
 ) (gen.BlobWrite, error) {
-	ifMatch, badMatch := entityTags("If-Match", p.IfMatch)
-	g, err := s.unconditional(graphID, p.LockstepIfGraphCommit)
-	if err = cmp.Or(badMatch, err); err != nil {
+	if p.LockstepIfGraphCommit != nil {
+		return gen.BlobWrite{}, errIgnoredHead
+	}
+	ifMatch, err := entityTags("If-Match", p.IfMatch)
+	if err != nil {
 		return gen.BlobWrite{}, err
 	}
 	cell := gen.Selector{Entity: p.Entity, Type: p.Type, Id: p.Id, Property: p.Property}
-	w, err := g.SetBlob(ctx, writeTo(ctx, orMain(p.Branch)), cellOf(cell), v, ifMatch)
-	return gen.BlobWrite{Selector: cell, Branch: w.Branch, Commit: commitOrNull(w.Commit), ActorId: actorOf(ctx)}, err
+	w, err := s.graphs[graphID].SetBlob(ctx, writeTo(ctx, orMain(p.Branch)), cell, v, ifMatch)
+	return gen.BlobWrite{Selector: cell, Branch: w.Branch, Commit: orNull(w.Commit), ActorId: actorOf(ctx)}, err
 }

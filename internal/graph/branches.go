@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"slices"
 
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/gen"
@@ -12,98 +13,73 @@ import (
 func (s *Service) ListBranches(
 	ctx context.Context, req gen.ListBranchesRequestObject,
 ) (gen.ListBranchesResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
+	branches, err := s.graphs[req.GraphId].Branches(ctx)
+	names := each(branches, func(b gen.BranchDetail) string { return b.Name })
+	listed := gen.ListBranches200JSONResponse{Branches: names}
+	if orZero(req.Params.Detailed) {
+		hidden := func(b gen.BranchDetail) bool { return !api.Allowed(ctx, onBranch(gen.ActionRead, b.Name)) }
+		listed.Details = new(slices.DeleteFunc(branches, hidden))
 	}
-	branches, err := g.Branches(ctx)
-	if err != nil {
-		return nil, err
-	}
-	listed := gen.ListBranches200JSONResponse{Branches: each(branches, func(b store.Branch) string { return b.Name })}
-	if !orZero(req.Params.Detailed) {
-		return listed, nil
-	}
-	var details []gen.BranchDetail
-	for _, b := range branches {
-		if api.Allowed(ctx, onBranch(gen.ActionRead, b.Name)) {
-			details = append(details, gen.BranchDetail{
-				Name: b.Name, Head: commitOf(b.Head), CreatedAt: b.CreatedAt,
-				From: optional(b.From), FromCommitId: optional(b.FromCommit),
-			})
-		}
-	}
-	listed.Details = &details
-	return listed, nil
+	return listed, err
 }
 
 // CreateBranch starts a branch at a head or at a published commit.
 func (s *Service) CreateBranch(
 	ctx context.Context, req gen.CreateBranchRequestObject,
 ) (gen.CreateBranchResponseObject, error) {
-	g, err := s.unconditional(req.GraphId, req.Params.LockstepIfGraphCommit)
-	if err != nil {
-		return nil, err
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
 	}
-	b, err := g.createBranch(ctx, *req.Body)
-	if err != nil {
-		return nil, err
-	}
+	b, err := s.graphs[req.GraphId].createBranch(ctx, *req.Body)
 	return gen.CreateBranch200JSONResponse{
-		Name: b.Name, From: b.From, FromCommitId: b.FromCommit, ActorId: actorOf(ctx),
-	}, nil
+		Name: b.Name, From: b.From, FromCommitId: b.FromCommitId, ActorId: actorOf(ctx),
+	}, err
 }
 
-func (g *graph) createBranch(ctx context.Context, in gen.BranchInput) (store.Branch, error) {
-	if in.FromCommit == nil {
-		if err := authorizeTaking(ctx, between(gen.ActionBranchCreate, orMain(in.From), in.Name)); err != nil {
-			return store.Branch{}, err
+func (g *served) createBranch(ctx context.Context, in gen.BranchInput) (none gen.BranchDetail, _ error) {
+	question := between(gen.ActionBranchCreate, orMain(in.From), in.Name)
+	if in.FromCommit != nil {
+		if in.From != nil {
+			return none, api.Errorf(api.BadRequest, "give from or from_commit, not both")
 		}
-		return g.CreateBranch(ctx, in.Name, orMain(in.From), "")
+		start, err := g.At(ctx, *in.FromCommit)
+		if err != nil {
+			return none, mask(ctx, err)
+		}
+		question = masked(between(gen.ActionBranchCreate, start.Commit.Branch, in.Name))
 	}
-	if in.From != nil {
-		return store.Branch{}, api.Errorf(api.BadRequest, "give from or from_commit, not both")
+	if err := authorizeTaking(ctx, question); err != nil {
+		return none, err
 	}
-	start, err := g.At(ctx, *in.FromCommit)
-	if err != nil {
-		return store.Branch{}, mask(ctx, err)
-	}
-	if err := authorizeTaking(ctx, masked(between(gen.ActionBranchCreate, start.Commit.Branch, in.Name))); err != nil {
-		return store.Branch{}, err
-	}
-	return g.CreateBranch(ctx, in.Name, "", *in.FromCommit)
+	return g.CreateBranch(ctx, in.Name, orMain(in.From), orZero(in.FromCommit))
 }
 
 // DeleteBranch removes a branch and in time what only it reaches.
 func (s *Service) DeleteBranch(
 	ctx context.Context, req gen.DeleteBranchRequestObject,
 ) (gen.DeleteBranchResponseObject, error) {
-	g, err := s.unconditional(req.GraphId, req.Params.LockstepIfGraphCommit)
-	if err != nil {
-		return nil, err
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
 	}
-	if err := g.DeleteBranch(ctx, req.BranchName); err != nil {
-		return nil, err
-	}
-	return gen.DeleteBranch200JSONResponse{Name: req.BranchName, ActorId: actorOf(ctx)}, nil
+	err := s.graphs[req.GraphId].DeleteBranch(ctx, req.BranchName)
+	return gen.DeleteBranch200JSONResponse{Name: req.BranchName, ActorId: actorOf(ctx)}, err
 }
 
 // MergeBranch merges, proposes a merge, or tries one.
 func (s *Service) MergeBranch(
 	ctx context.Context, req gen.MergeBranchRequestObject,
 ) (gen.MergeBranchResponseObject, error) {
-	g, err := s.unconditional(req.GraphId, req.Params.LockstepIfGraphCommit)
-	if err != nil {
-		return nil, err
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
 	}
 	in := req.Body
-	merged, err := g.merge(ctx, store.MergeOptions{
+	merged, err := s.graphs[req.GraphId].merge(ctx, store.MergeOptions{
 		Source: in.Source, Target: orMain(in.Target), DryRun: orZero(in.DryRun), AsCommit: orZero(in.AsCommit),
 	})
 	return gen.MergeBranch200JSONResponse(merged), err
 }
 
-func (g *graph) merge(ctx context.Context, opts store.MergeOptions) (gen.Merged, error) {
+func (g *served) merge(ctx context.Context, opts store.MergeOptions) (gen.Merged, error) {
 	var err error
 	switch {
 	case opts.DryRun && opts.AsCommit:
@@ -121,8 +97,8 @@ func (g *graph) merge(ctx context.Context, opts store.MergeOptions) (gen.Merged,
 	opts.ConflictBytes = pageBytes(ctx) / 8 // an agent settles a few at a time
 	outcome, commit, err := g.Merge(ctx, opts)
 	return gen.Merged{
-		Source: opts.Source, Target: opts.Target, Outcome: gen.MergeOutcome(outcome),
-		Commit: commitOrNull(commit), ActorId: actorOf(ctx),
+		Source: opts.Source, Target: opts.Target, Outcome: outcome,
+		Commit: orNull(commit), ActorId: actorOf(ctx),
 	}, err
 }
 
@@ -130,21 +106,17 @@ func (g *graph) merge(ctx context.Context, opts store.MergeOptions) (gen.Merged,
 func (s *Service) DiffBranch(
 	ctx context.Context, req gen.DiffBranchRequestObject,
 ) (gen.DiffBranchResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	p := req.Params
 	filter, page := filterOf(p.Kind, p.Type, p.Op), pageOf(ctx, p.Limit, p.PageToken)
-	diff, err := g.diffBranch(ctx, p.Source, orMain(p.Target), filter, page)
-	return gen.DiffBranch200JSONResponse(diffOf(diff)), err
+	diff, err := s.graphs[req.GraphId].diffBranch(ctx, p.Source, orMain(p.Target), filter, page)
+	return gen.DiffBranch200JSONResponse(diff), err
 }
 
-func (g *graph) diffBranch(
+func (g *served) diffBranch(
 	ctx context.Context, source, target string, filter store.Filter, page store.Page,
-) (store.Diff, error) {
+) (gen.Diff, error) {
 	if err := authorizeReadingBoth(ctx, source, target); err != nil {
-		return store.Diff{}, err
+		return gen.Diff{}, err
 	}
 	return g.BranchDiff(ctx, source, target, filter, page)
 }
@@ -153,21 +125,13 @@ func (g *graph) diffBranch(
 func (s *Service) GetMergeBase(
 	ctx context.Context, req gen.GetMergeBaseRequestObject,
 ) (gen.GetMergeBaseResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
-	source, target := req.Params.Source, orMain(req.Params.Target)
-	base, err := g.mergeBase(ctx, source, target)
-	return gen.GetMergeBase200JSONResponse{
-		Source: source, Target: target,
-		SourceCommitId: base.Source.ID, TargetCommitId: base.Target.ID, MergeBase: commitOf(base.Base),
-	}, err
+	base, err := s.graphs[req.GraphId].mergeBase(ctx, req.Params.Source, orMain(req.Params.Target))
+	return gen.GetMergeBase200JSONResponse(base), err
 }
 
-func (g *graph) mergeBase(ctx context.Context, source, target string) (store.Base, error) {
+func (g *served) mergeBase(ctx context.Context, source, target string) (gen.MergeBase, error) {
 	if err := authorizeReadingBoth(ctx, source, target); err != nil {
-		return store.Base{}, err
+		return gen.MergeBase{}, err
 	}
 	return g.MergeBase(ctx, source, target)
 }

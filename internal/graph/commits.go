@@ -12,71 +12,54 @@ import (
 func (s *Service) ListCommits(
 	ctx context.Context, req gen.ListCommitsRequestObject,
 ) (gen.ListCommitsResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	p := req.Params
-	listed, err := g.Commits(ctx, orMain(p.Branch), string(orZero(p.Listing)), pageOf(ctx, p.Limit, p.PageToken))
-	return gen.ListCommits200JSONResponse{
-		Commits: each(listed.Commits, commitOf), HeadCommitId: listed.Head,
-		NextPageToken: optional(listed.NextPageToken),
-	}, err
+	page := pageOf(ctx, p.Limit, p.PageToken)
+	listed, err := s.graphs[req.GraphId].Commits(ctx, orMain(p.Branch), orZero(p.Listing), page)
+	return gen.ListCommits200JSONResponse(listed), err
 }
 
 // GetCommit describes one commit.
 func (s *Service) GetCommit(ctx context.Context, req gen.GetCommitRequestObject) (gen.GetCommitResponseObject, error) {
-	state, err := s.readableCommit(ctx, req.GraphId, req.CommitId)
+	state, err := s.graphs[req.GraphId].readableCommit(ctx, req.CommitId)
 	if err != nil {
 		return nil, err
 	}
-	return gen.GetCommit200JSONResponse(commitOf(state.Commit)), nil
+	return gen.GetCommit200JSONResponse(state.Commit), nil
 }
 
 // GetCommitChanges compares a commit with its first parent.
 func (s *Service) GetCommitChanges(
 	ctx context.Context, req gen.GetCommitChangesRequestObject,
 ) (gen.GetCommitChangesResponseObject, error) {
-	state, err := s.readableCommit(ctx, req.GraphId, req.CommitId)
+	state, err := s.graphs[req.GraphId].readableCommit(ctx, req.CommitId)
 	if err != nil {
 		return nil, err
 	}
 	p := req.Params
-	changes, next, err := state.Changes(ctx, filterOf(p.Kind, p.Type, p.Op), pageOf(ctx, p.Limit, p.PageToken))
-	block := blockOf(changes)
-	return gen.GetCommitChanges200JSONResponse{
-		Cause: block.Cause, Changes: block.Changes, NextPageToken: optional(next),
-	}, err
+	changes, err := state.Changes(ctx, filterOf(p.Kind, p.Type, p.Op), pageOf(ctx, p.Limit, p.PageToken))
+	return gen.GetCommitChanges200JSONResponse(changes), err
 }
 
-func (s *Service) readableCommit(ctx context.Context, graphID, commitID string) (*store.Snapshot, error) {
-	g, err := s.graph(graphID)
-	if err != nil {
-		return nil, err
-	}
+func (g *served) readableCommit(ctx context.Context, commitID string) (*store.Snapshot, error) {
 	state, err := g.At(ctx, commitID)
 	if err != nil {
 		return nil, mask(ctx, err)
 	}
-	if err := api.Authorize(ctx, masked(onBranch(gen.ActionRead, state.Commit.Branch))); err != nil {
-		return nil, err
-	}
-	return state, nil
+	return state, api.Authorize(ctx, masked(onBranch(gen.ActionRead, state.Commit.Branch)))
 }
 
 // PublishCommit moves a branch to a proposal.
 func (s *Service) PublishCommit(
 	ctx context.Context, req gen.PublishCommitRequestObject,
 ) (gen.PublishCommitResponseObject, error) {
-	g, err := s.unconditional(req.GraphId, req.Params.LockstepIfGraphCommit)
-	if err != nil {
-		return nil, err
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
 	}
-	commit, err := g.publish(ctx, req.CommitId)
-	return gen.PublishCommit200JSONResponse(commitOf(commit)), err
+	commit, err := s.graphs[req.GraphId].publish(ctx, req.CommitId)
+	return gen.PublishCommit200JSONResponse(commit), err
 }
 
-func (g *graph) publish(ctx context.Context, commitID string) (store.Commit, error) {
+func (g *served) publish(ctx context.Context, commitID string) (store.Commit, error) {
 	if _, err := g.controlled(ctx, gen.ActionCommitPublish, commitID); err != nil {
 		return store.Commit{}, err
 	}
@@ -87,16 +70,15 @@ func (g *graph) publish(ctx context.Context, commitID string) (store.Commit, err
 func (s *Service) DropCommit(
 	ctx context.Context, req gen.DropCommitRequestObject,
 ) (gen.DropCommitResponseObject, error) {
-	g, err := s.unconditional(req.GraphId, req.Params.LockstepIfGraphCommit)
-	if err != nil {
-		return nil, err
+	if req.Params.LockstepIfGraphCommit != nil {
+		return nil, errIgnoredHead
 	}
-	_, err = g.drop(ctx, req.CommitId)
+	_, err := s.graphs[req.GraphId].drop(ctx, req.CommitId)
 	return gen.DropCommit204Response{}, err
 }
 
 // drop returns the branch that the commit was held for.
-func (g *graph) drop(ctx context.Context, commitID string) (string, error) {
+func (g *served) drop(ctx context.Context, commitID string) (string, error) {
 	target, err := g.controlled(ctx, gen.ActionCommitDrop, commitID)
 	if err != nil {
 		return "", err
@@ -106,7 +88,7 @@ func (g *graph) drop(ctx context.Context, commitID string) (string, error) {
 
 // controlled returns the target of a commit, even an expired one, if the caller
 // may take the action there.
-func (g *graph) controlled(ctx context.Context, action gen.Action, commitID string) (string, error) {
+func (g *served) controlled(ctx context.Context, action gen.Action, commitID string) (string, error) {
 	target, err := g.BranchOf(ctx, commitID)
 	if err != nil {
 		return "", mask(ctx, err)
@@ -116,33 +98,22 @@ func (g *graph) controlled(ctx context.Context, action gen.Action, commitID stri
 
 // Diff compares two branches or commits.
 func (s *Service) Diff(ctx context.Context, req gen.DiffRequestObject) (gen.DiffResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	p := req.Params
 	filter, page := filterOf(p.Kind, p.Type, p.Op), pageOf(ctx, p.Limit, p.PageToken)
-	diff, err := g.Diff(ctx, p.From, p.To, filter, page, func(branch string) error {
+	diff, err := s.graphs[req.GraphId].Diff(ctx, p.From, p.To, filter, page, func(branch string) error {
 		return api.Authorize(ctx, masked(onBranch(gen.ActionRead, branch)))
 	})
-	return gen.Diff200JSONResponse(diffOf(diff)), mask(ctx, err)
+	return gen.Diff200JSONResponse(diff), mask(ctx, err)
 }
 
 // PollChanges gives one page of a branch's change feed.
 func (s *Service) PollChanges(
 	ctx context.Context, req gen.PollChangesRequestObject,
 ) (gen.PollChangesResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	p := req.Params
-	feed, err := g.Poll(ctx, store.Poll{
+	feed, err := s.graphs[req.GraphId].Poll(ctx, store.Poll{
 		Branch: orMain(p.Branch), Cursor: orZero(p.Cursor), Start: orZero(p.Start),
 		Filter: filterOf(p.Kind, p.Type, p.Op), Page: pageOf(ctx, p.Limit, p.PageToken),
 	})
-	return gen.PollChanges200JSONResponse{
-		Blocks:        each(feed.Blocks, blockOf),
-		NextPageToken: optional(feed.NextPageToken), Cursor: optional(feed.Cursor), CaughtUp: feed.CaughtUp,
-	}, err
+	return gen.PollChanges200JSONResponse(feed), err
 }

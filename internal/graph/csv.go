@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"errors"
 
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/gen"
@@ -18,11 +17,7 @@ func (g *graph) csv(ctx context.Context, st syntax.CSV, branch string) (load.CSV
 	if err := api.Authorize(ctx, onBranch(gen.ActionChange, branch)); err != nil {
 		return load.CSV{}, err
 	}
-	schema, err := g.CurrentSchema(ctx)
-	if err != nil {
-		return load.CSV{}, err
-	}
-	name := st.Type.Text
+	schema, name := g.Schema(), st.Type.Text
 	t := schema.Lookup(st.Kind, name)
 	if t == nil {
 		hint := suggest.Hint(name, schema.Names(st.Kind))
@@ -41,9 +36,6 @@ func (g *graph) loadCSV(ctx context.Context, st syntax.CSV, in request) (gen.Cha
 		return gen.Change{}, err
 	}
 	loaded, err := csv.Load(ctx, g.Graph, writeTo(ctx, branch))
-	if errors.Is(err, store.ErrSchemaChanged) {
-		return g.loadCSV(ctx, st, in)
-	}
 	return changeOf(ctx, "load csv", loaded.Written), err
 }
 

@@ -33,17 +33,16 @@ func (s *Service) LoadNdjson(
 func (s *Service) load(
 	ctx context.Context, graphID string, p gen.LoadNdjsonParams, data io.Reader, progress load.Progress,
 ) (gen.Loaded, error) {
-	g, err := s.unconditional(graphID, p.LockstepIfGraphCommit)
-	if err != nil {
+	g := s.graphs[graphID]
+	if p.LockstepIfGraphCommit != nil {
+		return gen.Loaded{}, errIgnoredHead
+	} else if err := g.Err(); err != nil { // before the data is read
 		return gen.Loaded{}, err
 	}
 	opts := writeTo(ctx, orMain(p.Branch))
 	opts.From = orZero(p.From)
 	opts.OnFork = func() error { return authorizeTaking(ctx, between(gen.ActionBranchCreate, opts.From, opts.Branch)) }
 	result, err := load.NDJSON(ctx, g.Graph, opts, load.Mode(p.Mode), data, progress)
-	if err != nil {
-		return gen.Loaded{}, err
-	}
 	loaded := gen.Loaded{
 		Branch:        result.Branch,
 		BranchCreated: result.BranchCreated,
@@ -51,13 +50,13 @@ func (s *Service) load(
 		Nodes:         each(result.Nodes, loadedTypeOf),
 		Edges:         each(result.Edges, loadedTypeOf),
 		TotalEntities: result.AffectedNodes + result.AffectedEdges,
-		Commit:        commitOrNull(result.Commit),
+		Commit:        orNull(result.Commit),
 		ActorId:       actorOf(ctx),
 	}
 	if result.BranchCreated {
 		loaded.BaseBranch = p.From
 	}
-	return loaded, nil
+	return loaded, err
 }
 
 func loadedTypeOf(c load.Count) gen.LoadedType {
@@ -66,12 +65,8 @@ func loadedTypeOf(c load.Count) gen.LoadedType {
 
 // Export streams the head of a branch.
 func (s *Service) Export(ctx context.Context, req gen.ExportRequestObject) (gen.ExportResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	in := orZero(req.Body)
-	export, err := g.Export(api.Reading(ctx), orMain(in.Branch), orZero(in.TypeNames))
+	export, err := s.graphs[req.GraphId].Export(api.Reading(ctx), orMain(in.Branch), orZero(in.TypeNames))
 	return ndjsonStream(export), err
 }
 
@@ -79,12 +74,9 @@ func (s *Service) Export(ctx context.Context, req gen.ExportRequestObject) (gen.
 func (s *Service) GetBaseline(
 	ctx context.Context, req gen.GetBaselineRequestObject,
 ) (gen.GetBaselineResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	in := orZero(req.Body)
-	export, err := g.Baseline(api.Reading(ctx), orMain(in.Branch), filterOf(in.Kind, in.Type, in.Op))
+	filter := filterOf(in.Kind, in.Type, in.Op)
+	export, err := s.graphs[req.GraphId].Baseline(api.Reading(ctx), orMain(in.Branch), filter)
 	return ndjsonStream(export), err
 }
 

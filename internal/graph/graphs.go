@@ -2,6 +2,8 @@ package graph
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/gen"
@@ -20,9 +22,9 @@ func (s *Service) ProbeHealth(context.Context, gen.ProbeHealthRequestObject) (ge
 // ListGraphs lists every graph with its state.
 func (s *Service) ListGraphs(context.Context, gen.ListGraphsRequestObject) (gen.ListGraphsResponseObject, error) {
 	var listed gen.ListGraphs200JSONResponse
-	for _, id := range s.ids {
+	for _, id := range slices.Sorted(maps.Keys(s.graphs)) {
 		state := gen.ReadinessReady
-		if _, err := s.graph(id); err != nil {
+		if s.graphs[id].Err() != nil {
 			state = gen.ReadinessBlocked
 		}
 		listed.Graphs = append(listed.Graphs, gen.GraphState{GraphId: id, DisplayName: id, State: state})
@@ -35,7 +37,7 @@ func (s *Service) DiscoverGraphs(
 	ctx context.Context, _ gen.DiscoverGraphsRequestObject,
 ) (gen.DiscoverGraphsResponseObject, error) {
 	var listed gen.DiscoverGraphs200JSONResponse
-	for _, id := range s.ids {
+	for _, id := range slices.Sorted(maps.Keys(s.graphs)) {
 		if api.Visible(ctx, ResourceType, id) {
 			listed.Graphs = append(listed.Graphs, gen.GraphName{GraphId: id, DisplayName: id})
 		}
@@ -45,23 +47,19 @@ func (s *Service) DiscoverGraphs(
 
 // GetSchema gives the text of the schema that the graph has.
 func (s *Service) GetSchema(ctx context.Context, req gen.GetSchemaRequestObject) (gen.GetSchemaResponseObject, error) {
-	g, err := s.current(ctx, req.GraphId)
+	schema, err := s.graphs[req.GraphId].CurrentSchema(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return gen.GetSchema200JSONResponse{SchemaSource: g.Schema().Source}, nil
+	return gen.GetSchema200JSONResponse{SchemaSource: schema.Source}, nil
 }
 
 // GetSnapshot counts the entities of every type at a branch's head.
 func (s *Service) GetSnapshot(
 	ctx context.Context, req gen.GetSnapshotRequestObject,
 ) (gen.GetSnapshotResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	branch := orMain(req.Params.Branch)
-	head, err := g.Head(ctx, branch)
+	head, err := s.graphs[req.GraphId].Head(ctx, branch)
 	if err != nil {
 		return nil, err
 	}

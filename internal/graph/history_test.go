@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -84,6 +85,42 @@ func TestTakingFromABranchNeedsRead(t *testing.T) {
 	agent.branch("mine")
 }
 
+// allChanges pages through the feed by its tool.
+func (c client) allChanges(limit int) (changes []gen.Delta) {
+	for poll := (args{"start": "beginning", "limit": limit}); ; {
+		var feed gen.Feed
+		if err := json.Unmarshal([]byte(c.tool("changes_poll", poll).is(200, `{}`).body), &feed); err != nil {
+			c.tb.Fatal(err)
+		}
+		for _, block := range feed.Blocks {
+			changes = append(changes, block.Changes...)
+		}
+		if feed.NextPageToken == "" {
+			return changes
+		}
+		poll = args{"page_token": feed.NextPageToken, "limit": limit}
+	}
+}
+
+func TestAToolCanReadAnIDThatAPageLeftOut(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("GRAPH_TEST_POSTGRES") != "" {
+		t.Skip("PostgreSQL cannot index such ids")
+	}
+	c := start(t).as("admin")
+	id := strings.Repeat("\x01", 16<<10) // which JSON makes six times as long
+	c.add("main", id, "")
+	edge := encode(args{"edge": "Trail", "from": id, "to": id, "data": args{"id": id, "km": 1}})
+	c.post("/load", args{"mode": "append", "data": edge}).is(200, `{}`)
+
+	changes := c.allChanges(1)
+	if len(changes) != 2 || changes[0].Id != id || changes[1].Id != "" {
+		t.Fatalf("got %d changes, want the hut with its id and the trail without", len(changes))
+	}
+	left := changes[1].After.LeftOut[0]
+	c.tool("query", args{"query": left.Query, "snapshot": left.Snapshot}).is(200, column("x.@id", id))
+}
+
 func TestAToolsPagesFitAndNameWhatTheyLeaveOut(t *testing.T) {
 	t.Parallel()
 	c := start(t).as("admin")
@@ -93,27 +130,14 @@ func TestAToolsPagesFitAndNameWhatTheyLeaveOut(t *testing.T) {
 	}
 	c.add("main", "long", strings.Repeat("a", 270_000))
 	c.add("main", "long", long)
-	c.add("main", strings.Repeat("k", 16<<10), "an id of the greatest length")
-	c.add("main", strings.Repeat("k", 16<<10), "changed")
+	c.add("main", strings.Repeat("k", 64<<10), "a long id")
+	c.add("main", strings.Repeat("k", 64<<10), "changed")
 
-	var changes []gen.Delta
-	for poll := (args{"start": "beginning", "limit": 3}); poll != nil; {
-		var feed gen.Feed
-		if err := json.Unmarshal([]byte(c.tool("changes_poll", poll).is(200, `{}`).body), &feed); err != nil {
-			t.Fatal(err)
-		}
-		for _, block := range feed.Blocks {
-			changes = append(changes, block.Changes...)
-		}
-		poll = nil
-		if feed.NextPageToken != nil {
-			poll = args{"page_token": *feed.NextPageToken, "limit": 3}
-		}
-	}
+	changes := c.allChanges(3)
 	if len(changes) != 10 || changes[5].After.LeftOut != nil || changes[7].After.LeftOut == nil {
 		t.Fatalf("got %d changes, want 10 of which only the long ones leave something out", len(changes))
 	}
-	left := (*changes[7].After.LeftOut)[0]
+	left := changes[7].After.LeftOut[0]
 	c.tool("query", args{"query": left.Query, "snapshot": left.Snapshot}).is(200, column("x.notes", long))
 	c.get("/commits/"+left.Snapshot+"/changes").is(200, `{"changes":[{"after":{"properties":{"notes":%q}}}]}`, long)
 }

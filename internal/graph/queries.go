@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -35,21 +36,17 @@ var (
 
 // Query runs a read, or a statement that writes nothing.
 func (s *Service) Query(ctx context.Context, req gen.QueryRequestObject) (gen.QueryResponseObject, error) {
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
 	in := request{name: req.Body.Name, params: req.Body.Params, branch: req.Body.Branch, snapshot: req.Body.Snapshot}
-	var read gen.Read
-	switch statement, refusal := g.parse(ctx, req.Body.Query, &in); {
-	case refusal != nil:
-		return nil, refusal
-	case statement != nil:
-		read, err = g.readStatement(ctx, statement, in)
-	default:
-		read, err = g.read(ctx, in)
-	}
-	if err == nil && isLarge(read) {
+	read, err := withSchema(ctx, s.graphs[req.GraphId], func(g *graph) (gen.Read, error) {
+		switch statement, err := g.parse(ctx, req.Body.Query, &in); {
+		case err != nil:
+			return gen.Read{}, err
+		case statement != nil:
+			return g.readStatement(ctx, statement, in)
+		}
+		return g.read(ctx, in)
+	})
+	if err == nil && isLarge(read.Rows) {
 		return streamed{&read}, nil
 	}
 	return gen.Query200JSONResponse(read), err
@@ -70,21 +67,17 @@ func (s *Service) MutateIf(ctx context.Context, req gen.MutateIfRequestObject) (
 	return gen.MutateIf200JSONResponse(change), err
 }
 
-func (s *Service) mutate(
-	ctx context.Context, graphID string, body *gen.MutateInput, ifHead *string,
-) (gen.Change, error) {
-	g, err := s.current(ctx, graphID)
-	if err != nil {
-		return gen.Change{}, err
-	}
+func (s *Service) mutate(ctx context.Context, id string, body *gen.MutateInput, ifHead *string) (gen.Change, error) {
 	in := request{name: body.Name, params: body.Params, branch: body.Branch, ifHead: ifHead}
-	switch statement, err := g.parse(ctx, body.Query, &in); {
-	case err != nil:
-		return gen.Change{}, err
-	case statement != nil:
-		return g.writeStatement(ctx, statement, in)
-	}
-	return g.write(ctx, in)
+	return withSchema(ctx, s.graphs[id], func(g *graph) (gen.Change, error) {
+		switch statement, err := g.parse(ctx, body.Query, &in); {
+		case err != nil:
+			return gen.Change{}, err
+		case statement != nil:
+			return g.writeStatement(ctx, statement, in)
+		}
+		return g.write(ctx, in)
+	})
 }
 
 // parse returns the statement that a text holds, or has a request pick from its declarations.
@@ -163,23 +156,22 @@ func (g *graph) write(ctx context.Context, in request) (gen.Change, error) {
 			return gen.Change{}, err
 		}
 	}
-	if err := api.Authorize(ctx, onBranch(gen.ActionChange, opts.Branch)); err != nil {
+	if err := cmp.Or(api.Authorize(ctx, onBranch(gen.ActionChange, opts.Branch)), invalid); err != nil {
 		return gen.Change{}, err
 	}
-	if invalid != nil {
-		return gen.Change{}, invalid
-	}
-	written, err := g.Write(ctx, opts, func(tx *store.Tx) error { return call.Write(ctx, tx) })
-	if errors.Is(err, store.ErrSchemaChanged) && g.schema != g.Schema() {
-		return g.under(g.Schema()).write(ctx, in)
-	}
+	written, err := g.Write(ctx, opts, func(tx *store.Tx) error {
+		if tx.Schema() != g.schema {
+			return store.ErrSchemaChanged
+		}
+		return call.Write(ctx, tx)
+	})
 	return changeOf(ctx, query.Name, written), err
 }
 
 func changeOf(ctx context.Context, name string, w store.Written) gen.Change {
 	return gen.Change{
 		Branch: w.Branch, QueryName: name, AffectedNodes: w.AffectedNodes, AffectedEdges: w.AffectedEdges,
-		Commit: commitOrNull(w.Commit), ActorId: actorOf(ctx),
+		Commit: orNull(w.Commit), ActorId: actorOf(ctx),
 	}
 }
 
@@ -198,9 +190,9 @@ func (g *graph) bind(in request, mutation bool) (*gq.Query, *gq.Call, error) {
 	return query, call, err
 }
 
-func isLarge(read gen.Read) bool {
+func isLarge(rows []gen.Record) bool {
 	size := 0
-	for _, row := range read.Rows {
+	for _, row := range rows {
 		size += len(row)
 	}
 	return size > 1<<20

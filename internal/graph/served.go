@@ -60,6 +60,26 @@ func serve(ctx context.Context, def Definition, log *slog.Logger) (*served, erro
 	return s, nil
 }
 
+// withSchema runs a request under the schema that the graph was last seen to have, which
+// saves a round trip. Any process may have applied another, so a request that fails runs
+// again if the schema turns out to have changed.
+func withSchema[T any](ctx context.Context, s *served, run func(*graph) (T, error)) (result T, err error) {
+	if err := s.Err(); err != nil {
+		return result, err
+	}
+	schema := s.Schema()
+	result, err = run(s.under(schema))
+	// The store's other refusals do not depend on the schema, and some leave it open whether a write landed.
+	_, ofStore := errors.AsType[*store.Error](err)
+	if err == nil || ofStore && !errors.Is(err, store.ErrSchemaChanged) {
+		return result, err
+	}
+	if now, unknown := s.CurrentSchema(ctx); unknown != nil || now == schema {
+		return result, err
+	}
+	return withSchema(ctx, s, run)
+}
+
 // under returns the graph with the queries compiled for a schema.
 func (s *served) under(schema *model.Schema) *graph {
 	s.mu.Lock()
@@ -102,7 +122,6 @@ func (s *served) tidy(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		s.CloseIdle()
 		err := s.Reclaim(ctx)
 		if e, ok := errors.AsType[*store.Error](err); ctx.Err() != nil || ok && e.Code == store.Busy {
 			continue

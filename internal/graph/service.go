@@ -6,9 +6,7 @@ package graph
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/store"
@@ -20,8 +18,8 @@ const ResourceType = "Graph"
 // A Service serves a fixed set of graphs. Its server needs [MapError].
 type Service struct {
 	version string
-	ids     []string           // sorted
-	graphs  map[string]*served // without those that could not be opened
+	// graphs has every id that reaches a method: the runtime answers for those that are unknown or hidden.
+	graphs map[string]*served
 }
 
 var _ gen.StrictServerInterface = (*Service)(nil)
@@ -34,9 +32,7 @@ func New(version string) *Service {
 // AddBlocked adds a graph that is listed as blocked, and answers 503. It must not
 // be called once the service is serving.
 func (s *Service) AddBlocked(id string) {
-	if at, found := slices.BinarySearch(s.ids, id); !found {
-		s.ids = slices.Insert(s.ids, at, id)
-	}
+	s.graphs[id] = &served{Graph: store.Blocked(id), close: func() error { return nil }}
 }
 
 // Add opens a graph, which after an error is as [Service.AddBlocked] leaves it.
@@ -56,33 +52,4 @@ func (s *Service) Close() error {
 		errs = append(errs, g.close())
 	}
 	return errors.Join(errs...)
-}
-
-// graph returns a graph that can serve, under the schema that it was last seen to
-// have. The runtime has already answered for ids that are unknown or hidden.
-func (s *Service) graph(id string) (*graph, error) {
-	g := s.graphs[id]
-	if g == nil {
-		message := fmt.Sprintf("graph %q could not be opened; the server's log says why", id)
-		return nil, &store.Error{Code: store.Unavailable, Message: message}
-	}
-	return g.under(g.Schema()), g.Err()
-}
-
-// current is graph under the schema that it has now, which any process may have applied.
-func (s *Service) current(ctx context.Context, id string) (*graph, error) {
-	g, err := s.graph(id)
-	if err != nil {
-		return nil, err
-	}
-	schema, err := g.CurrentSchema(ctx)
-	return g.under(schema), err
-}
-
-// unconditional is graph for a write that takes no commit condition, and must not ignore one.
-func (s *Service) unconditional(id string, ifHead *string) (*graph, error) {
-	if ifHead != nil {
-		return nil, errIgnoredHead
-	}
-	return s.graph(id)
 }

@@ -55,7 +55,7 @@ func (g *graph) readStatement(ctx context.Context, st *syntax.Statement, in requ
 		}
 		return table("branch merge-base",
 			[]string{"merge_base", "source_commit_id", "target_commit_id", "source", "target", "merge_base_commit_id"},
-			row{base.Base.ID, base.Source.ID, base.Target.ID, st.Branch, st.Into, base.Base.ID})
+			row{base.MergeBase.ID, base.SourceCommitId, base.TargetCommitId, st.Branch, st.Into, base.MergeBase.ID})
 	case st.Verb == syntax.BranchMerge:
 		merged, err := g.merge(ctx, mergeOptions(st))
 		if err != nil {
@@ -99,7 +99,8 @@ func (g *graph) listStatement(ctx context.Context) (gen.Read, error) {
 	if err != nil {
 		return gen.Read{}, err
 	}
-	return table("branch list", []string{"name"}, each(branches, func(b store.Branch) row { return row{b.Name} })...)
+	rows := each(branches, func(b gen.BranchDetail) row { return row{b.Name} })
+	return table("branch list", []string{"name"}, rows...)
 }
 
 func (g *graph) diffStatement(ctx context.Context, st *syntax.Statement) (gen.Read, error) {
@@ -109,8 +110,8 @@ func (g *graph) diffStatement(ctx context.Context, st *syntax.Statement) (gen.Re
 		return gen.Read{}, err
 	}
 	columns := []string{"kind", "type", "id", "op", "before", "after"}
-	read, err := table("branch diff", columns, each(diff.Changes, func(d store.Delta) row {
-		return row{d.Kind, d.Type.Name, d.ID, d.Op, d.Before, d.After}
+	read, err := table("branch diff", columns, each(diff.Changes, func(d gen.Delta) row {
+		return row{d.Kind, d.Type.Name, d.Id, d.Op, d.Before, d.After}
 	})...)
 	read.Page = &gen.ReadPage{NextPageToken: optional(diff.NextPageToken)}
 	return read, err

@@ -15,12 +15,13 @@ import (
 func (s *Service) ListQueries(
 	ctx context.Context, req gen.ListQueriesRequestObject,
 ) (gen.ListQueriesResponseObject, error) {
-	g, err := s.current(ctx, req.GraphId)
+	schema, err := s.graphs[req.GraphId].CurrentSchema(ctx)
 	if err != nil {
 		return nil, err
 	}
-	list := gen.ListQueries200JSONResponse{Queries: each(g.stored.Queries, storedQueryOf)}
-	for _, p := range g.stored.Problems {
+	stored := s.graphs[req.GraphId].under(schema).stored
+	list := gen.ListQueries200JSONResponse{Queries: each(stored.Queries, storedQueryOf)}
+	for _, p := range stored.Problems {
 		if p.Query != "" {
 			query := gen.UnavailableQuery{Name: p.Query, Error: p.Message}
 			list.Unavailable = new(append(orZero(list.Unavailable), query))
@@ -60,35 +61,25 @@ func (s *Service) InvokeQuery(
 	if req.Params.LockstepIfGraphCommit != nil {
 		return nil, errIgnoredHead
 	}
-	g, err := s.graph(req.GraphId)
-	if err != nil {
-		return nil, err
-	}
-	call, err := g.invocation(ctx, req.QueryName, orZero(req.Body))
-	// Only a read learns of a new schema by itself, which saves it a round trip.
-	if err != nil || call.query.Mutation {
-		call, err = s.invocation(ctx, req.GraphId, req.QueryName, orZero(req.Body))
-	}
-	if err != nil {
-		return nil, err
-	}
-	if call.query.Mutation {
-		c, err := call.graph.write(ctx, call.request)
-		return gen.InvokeQuery200JSONResponse{
-			QueryName: c.QueryName, Branch: &c.Branch,
-			AffectedNodes: &c.AffectedNodes, AffectedEdges: &c.AffectedEdges,
-			Commit: c.Commit, ActorId: c.ActorId,
+	answer, err := withSchema(ctx, s.graphs[req.GraphId], func(g *graph) (gen.Invoked, error) {
+		in, mutation, err := g.invocation(ctx, req.QueryName, orZero(req.Body))
+		if err != nil {
+			return gen.Invoked{}, err
+		}
+		if mutation {
+			c, err := g.write(ctx, in)
+			return gen.Invoked{
+				QueryName: c.QueryName, Branch: &c.Branch, Commit: c.Commit, ActorId: c.ActorId,
+				AffectedNodes: &c.AffectedNodes, AffectedEdges: &c.AffectedEdges,
+			}, err
+		}
+		r, err := g.read(api.Reading(ctx), in)
+		return gen.Invoked{
+			QueryName: r.QueryName, Target: &r.Target, GraphCommitId: r.GraphCommitId,
+			Columns: &r.Columns, Rows: &r.Rows, RowCount: &r.RowCount,
 		}, err
-	}
-	r, err := call.graph.read(api.Reading(ctx), call.request)
-	if call.graph.schema != call.graph.Schema() {
-		return s.InvokeQuery(ctx, req) // the read found a newer schema, and perhaps other queries
-	}
-	answer := gen.Invoked{
-		QueryName: r.QueryName, Target: &r.Target, GraphCommitId: r.GraphCommitId,
-		Columns: &r.Columns, Rows: &r.Rows, RowCount: &r.RowCount,
-	}
-	if err == nil && isLarge(r) {
+	})
+	if err == nil && isLarge(orZero(answer.Rows)) {
 		return streamed{&answer}, nil
 	}
 	return gen.InvokeQuery200JSONResponse(answer), err
@@ -98,48 +89,22 @@ func (s *Service) InvokeQuery(
 func (s *Service) InvokeQueryIf(
 	ctx context.Context, req gen.InvokeQueryIfRequestObject,
 ) (gen.InvokeQueryIfResponseObject, error) {
-	call, err := s.invocation(ctx, req.GraphId, req.QueryName, orZero(req.Body))
-	if err != nil {
-		return nil, err
-	}
-	if !call.query.Mutation {
-		return nil, api.Errorf(api.BadRequest, "%s is a stored read, which takes no commit condition", req.QueryName)
-	}
-	call.ifHead = &req.Params.LockstepIfGraphCommit
-	change, err := call.graph.write(ctx, call.request)
+	change, err := withSchema(ctx, s.graphs[req.GraphId], func(g *graph) (gen.Change, error) {
+		in, mutation, err := g.invocation(ctx, req.QueryName, orZero(req.Body))
+		if err == nil && !mutation {
+			err = api.Errorf(api.BadRequest, "%s is a stored read, which takes no commit condition", req.QueryName)
+		}
+		if err != nil {
+			return gen.Change{}, err
+		}
+		in.ifHead = &req.Params.LockstepIfGraphCommit
+		return g.write(ctx, in)
+	})
 	return gen.InvokeQueryIf200JSONResponse(change), err
 }
 
-// An invocation is a request for a stored query that suits it.
-type invocation struct {
-	request
-	graph *graph
-	query *gq.Query
-}
-
-// lookUp finds the query again for a snapshot, which may have an older schema.
-func (call invocation) lookUp(g *graph) (*gq.Query, error) {
-	query, problem := g.stored.Lookup(call.query.Name)
-	switch {
-	case problem != nil:
-		return nil, api.Errorf(api.BadRequest, "stored query %s does not compile under the snapshot's schema: %s",
-			call.query.Name, problem.Message)
-	case query == nil:
-		return call.query, nil // its file has just been read again
-	}
-	return query, nil
-}
-
-// invocation goes by the schema that the graph has now.
-func (s *Service) invocation(ctx context.Context, graphID, name string, in gen.InvokeInput) (invocation, error) {
-	g, err := s.current(ctx, graphID)
-	if err != nil {
-		return invocation{}, err
-	}
-	return g.invocation(ctx, name, in)
-}
-
-func (g *graph) invocation(ctx context.Context, name string, in gen.InvokeInput) (_ invocation, err error) {
+// invocation returns the request for a stored query, if that suits it, and whether it is a mutation.
+func (g *graph) invocation(ctx context.Context, name string, in gen.InvokeInput) (_ request, mutation bool, err error) {
 	query, problem := g.stored.Lookup(name)
 	switch {
 	case problem != nil:
@@ -157,7 +122,17 @@ func (g *graph) invocation(ctx context.Context, name string, in gen.InvokeInput)
 	case query.Mutation && in.Snapshot != nil:
 		err = api.Errorf(api.BadRequest, "%s is a stored mutation, which takes no snapshot", name)
 	}
-	call := invocation{request{params: in.Params, branch: in.Branch, snapshot: in.Snapshot}, g, query}
-	call.pick = call.lookUp
-	return call, err
+	// A read finds the query again, as its snapshot may have another schema.
+	pick := func(under *graph) (*gq.Query, error) {
+		query, problem := under.stored.Lookup(name)
+		if problem != nil {
+			return nil, api.Errorf(api.BadRequest,
+				"stored query %s does not compile under the snapshot's schema: %s", name, problem.Message)
+		} else if query == nil {
+			return nil, api.Unknown(ctx) // its file has just been read again
+		}
+		return query, nil
+	}
+	call := request{pick: pick, params: in.Params, branch: in.Branch, snapshot: in.Snapshot}
+	return call, query != nil && query.Mutation, err
 }

@@ -56,7 +56,12 @@ func changeSchema(cmd *cobra.Command, def graph.Definition, apply, allowDataLoss
 			return nil
 		}
 		fmt.Fprintf(out, "%s:\n", def.ID)
-		printPlan(out, plan)
+		for _, step := range plan.Steps {
+			fmt.Fprintf(out, "  %s\n", step)
+		}
+		for _, refusal := range plan.Refusals {
+			fmt.Fprintf(out, "  refused: %s\n", refusal)
+		}
 		printBrokenQueries(out, files, old, next)
 		switch {
 		case len(plan.Refusals) > 0:
@@ -65,7 +70,7 @@ func changeSchema(cmd *cobra.Command, def graph.Definition, apply, allowDataLoss
 			fmt.Fprintf(out, "  applied in commit %s\n", commit.ID)
 		case apply:
 			return errors.New("nothing was changed, as a step loses data; --allow-data-loss permits that")
-		case plan.LosesData():
+		case plan.LosesData:
 			fmt.Fprintln(out, "  apply needs --allow-data-loss")
 		}
 		return nil
@@ -78,18 +83,6 @@ func changeSchema(cmd *cobra.Command, def graph.Definition, apply, allowDataLoss
 	}
 	_, err = fmt.Fprintf(out, "%s: not created yet; graphd creates it when it starts\n", def.ID)
 	return err
-}
-
-func printPlan(out io.Writer, plan store.Plan) {
-	for _, step := range plan.Steps {
-		if step.LosesData {
-			step.Text += " (loses data)"
-		}
-		fmt.Fprintf(out, "  %s\n", step.Text)
-	}
-	for _, refusal := range plan.Refusals {
-		fmt.Fprintf(out, "  refused: %s\n", refusal)
-	}
 }
 
 func printBrokenQueries(out io.Writer, files []gq.File, old, next *model.Schema) {

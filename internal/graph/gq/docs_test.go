@@ -85,7 +85,7 @@ func (g *graph) expectOutcome(source, params string, want block) {
 		got = map[string]int{"affected_nodes": w.AffectedNodes, "affected_edges": w.AffectedEdges}
 	case "json changes":
 		must(g.write(source, params))
-		changes, _, err := g.head().Changes(g.Context(), store.Filter{}, store.Page{})
+		changes, err := g.head().Changes(g.Context(), store.Filter{}, store.Page{})
 		got = must(changes, err).Changes
 	case "text refused":
 		_, err := g.write(source, params)

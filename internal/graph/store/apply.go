@@ -10,49 +10,43 @@ import (
 
 // PlanSchema says what [Graph.ApplySchema] would do or refuse, and writes nothing.
 func (g *Graph) PlanSchema(ctx context.Context, source string) (Plan, error) {
-	next, err := model.Parse(source)
-	if err != nil {
-		return Plan{}, err
-	}
-	return borrow(ctx, g.reading, func(c *conn) (Plan, error) { return g.planSchema(c, next), nil })
+	return borrow(ctx, g.reading, func(c *conn) Plan {
+		plan, _ := g.planSchema(c, source)
+		return plan
+	})
 }
 
 // ApplySchema gives the graph a new schema in one commit on main, and rewrites no
 // row. The commit is nil, and nothing is written, when the plan has no steps, has
 // refusals, or loses data without leave.
-func (g *Graph) ApplySchema(ctx context.Context, source string, allowDataLoss bool) (Plan, *Commit, error) {
-	next, err := model.Parse(source)
-	if err != nil {
-		return Plan{}, nil, err
-	}
-	var plan Plan
-	commit, err := borrow(ctx, g.writing, func(c *conn) (*Commit, error) {
-		plan = g.planSchema(c, next)
-		main, err := knownBranch(c, Main)
-		if err != nil || len(plan.Steps) == 0 || len(plan.Refusals) > 0 || plan.LosesData() && !allowDataLoss {
-			return nil, err
+func (g *Graph) ApplySchema(ctx context.Context, source string, allowDataLoss bool) (plan Plan, _ *Commit, _ error) {
+	commit, err := borrow(ctx, g.writing, func(c *conn) *Commit {
+		var next *model.Schema
+		plan, next = g.planSchema(c, source)
+		if len(plan.Steps) == 0 || len(plan.Refusals) > 0 || plan.LosesData && !allowDataLoss {
+			return nil
 		}
+		main := knownBranch(c, Main)
 		tx := g.begin(c, main, main.head, "", Published)
 		alter(c, tx.schema, next)
 		saveSchema(c, tx.next.Commit.Version, next)
 		// No entity changes, so what is held for main does not go stale.
 		c.exec("UPDATE commits SET anchor = ? WHERE target = ? AND anchor = ? AND anchor > 0",
 			tx.next.Commit.Version, main.key, main.Head.Version)
-		return tx.finish(), nil
+		return tx.finish()
 	})
-	if err != nil {
-		return Plan{}, nil, err
-	}
-	return plan, commit, nil
+	return plan, commit, err
 }
 
 // planSchema also holds to the new rules every state that could still be written
 // to or published.
-func (g *Graph) planSchema(c *conn, next *model.Schema) Plan {
+func (g *Graph) planSchema(c *conn, source string) (Plan, *model.Schema) {
+	next, err := model.Parse(source)
+	fail(err)
 	h := g.latestSchemas(c)
 	plan := h.plan(next)
 	if len(plan.Refusals) > 0 {
-		return plan
+		return plan, next
 	}
 	const open = "SELECT " + snapshotColumns + ` FROM commits c WHERE version IN (
 		SELECT head FROM branches UNION
@@ -69,7 +63,7 @@ func (g *Graph) planSchema(c *conn, next *model.Schema) Plan {
 		}
 		plan.Refusals = append(plan.Refusals, place+", "+broken)
 	}
-	return plan
+	return plan, next
 }
 
 // brokenRule describes the first rule that s breaks among those that next adds to

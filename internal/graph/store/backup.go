@@ -17,21 +17,16 @@ func Backup(ctx context.Context, from, to File) error {
 	if _, err := os.Lstat(string(to)); err == nil {
 		return fmt.Errorf("%s exists already; a backup never replaces a file", to)
 	}
-	return build(string(to), func(draft string) error {
-		if err := copyVerified(ctx, from, draft); err != nil {
-			return err
-		}
-		c, found := File(draft).connectChecked(ctx)
-		defer c.Close()
-		if found != format {
-			return c.err
+	return build(string(to), func(draft string) {
+		if copyVerified(ctx, from, draft) != format {
+			return
 		}
 		// This removes at once all that a served graph would remove in time.
-		c.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
-		return c.transact(true, func(c *conn) error {
+		c := connect(ctx, draft, usualCache, "journal_mode(OFF)", "synchronous(OFF)", "secure_delete(ON)")
+		defer c.Close()
+		c.transact(true, func(c *conn) {
 			for h := new(schemaHistory).with(c, 0); reclaimStep(c, h, math.MaxInt64); {
 			}
-			return nil
 		})
 	})
 }
@@ -41,31 +36,29 @@ func Backup(ctx context.Context, from, to File) error {
 // directory's [Lock].
 func Restore(ctx context.Context, backup, to File) error {
 	path := string(to)
-	return build(path, func(draft string) error {
-		if err := copyVerified(ctx, backup, draft); err != nil {
-			return err
-		}
+	return build(path, func(draft string) {
+		copyVerified(ctx, backup, draft)
 		replaced := path + ".replaced-" + time.Now().UTC().Format("20060102T150405.000")
 		for _, suffix := range []string{"", logSuffix, "-shm"} {
-			if err := os.Rename(path+suffix, replaced+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
+			if err := os.Rename(path+suffix, replaced+suffix); !errors.Is(err, fs.ErrNotExist) {
+				fail(err)
 			}
 		}
-		return nil
 	})
 }
 
-func copyVerified(ctx context.Context, from File, to string) error {
+// copyVerified returns the format of what it has copied.
+func copyVerified(ctx context.Context, from File, to string) (found int64) {
 	to, err := filepath.Abs(to) // a relative name could read as a file: URI
+	fail(err)
+	err = from.writer(ctx).useAndClose(func(c *conn) {
+		found, _ = from.inspect(c)
+		c.session.(*sqliteSession).interruptible = true
+		verify(c, "integrity_check")
+		c.exec("VACUUM INTO ?", to)
+	})
 	if err != nil {
-		return err
+		fail(fmt.Errorf("copying %s: %w", from, err))
 	}
-	c, _ := from.connectChecked(ctx)
-	c.session.(*sqliteSession).interruptible = true
-	verify(c, "integrity_check")
-	c.exec("VACUUM INTO ?", to)
-	if err := c.finish(); err != nil {
-		return fmt.Errorf("copying %s: %w", from, err)
-	}
-	return nil
+	return found
 }

@@ -7,36 +7,24 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-// A CommitKind says whether a commit is on a branch or held beside it.
-type CommitKind string
+type (
+	// A Commit is an immutable state of the whole graph. Absent strings are empty.
+	Commit = gen.Commit
+	// A CommitKind says whether a commit is on a branch or held beside it.
+	CommitKind = gen.CommitKind
+)
 
 // The kinds of commit. The record of one that waits to be reclaimed has the kind "dropped".
 const (
-	Published   CommitKind = "published"
-	Unpublished CommitKind = "unpublished"
-	Unattached  CommitKind = "unattached"
+	Published   = gen.CommitKindPublished
+	Unpublished = gen.CommitKindUnpublished
+	Unattached  = gen.CommitKindUnattached
 )
-
-// A Commit is an immutable state of the whole graph. Absent strings are empty,
-// and times are Unix microseconds.
-type Commit struct {
-	ID           string     `json:"graph_commit_id"`
-	Version      int64      `json:"graph_manifest_version"`
-	Branch       string     `json:"graph_branch"`
-	Parent       string     `json:"parent_commit_id,omitempty"`
-	MergedParent string     `json:"merged_parent_commit_id,omitempty"`
-	Actor        string     `json:"actor_id,omitempty"`
-	CreatedAt    int64      `json:"created_at"`
-	Kind         CommitKind `json:"kind"`
-	// Root is the first commit of an unattached chain.
-	Root string `json:"root_commit_id,omitempty"`
-	// Stale marks a held commit whose branch has moved or gone. It cannot be published.
-	Stale bool `json:"stale,omitzero"`
-}
 
 func newCommit(version int64, branch, actor string) Commit {
 	return Commit{
@@ -118,12 +106,13 @@ func readSnapshot(row []value.Value) *Snapshot {
 }
 
 // attach makes a snapshot fit to leave the package.
-func (g *Graph) attach(c *conn, s *Snapshot, isHead bool) {
+func (g *Graph) attach(c *conn, s *Snapshot, isHead bool) *Snapshot {
 	h := g.schemasUpTo(c, s.latestSchema)
 	s.graph, s.schema = g, h.current()
 	if !isHead && (s.Commit.Kind == Published || s.Commit.Stale) {
 		s.schema = h.at(s.Commit.Version, h.latest())
 	}
+	return s
 }
 
 func (s *Snapshot) save(c *conn) {
@@ -133,12 +122,11 @@ func (s *Snapshot) save(c *conn) {
 		s.base, m.Root, m.Branch, s.target, s.anchor, m.Actor, m.CreatedAt, encodeIntegers(s.counts), s.size)
 }
 
-// commitAt returns a commit that another record refers to, or after a failure an empty one.
+// commitAt returns a commit that another record refers to.
 func commitAt(c *conn, version int64) *Snapshot {
 	s := one(c, readSnapshot, "SELECT "+snapshotColumns+" FROM commits c WHERE version = ?", version)
 	if s == nil {
-		c.fail(fmt.Errorf("%w: commit %d is missing", errDamaged, version))
-		return &Snapshot{view: view{{}}}
+		fail(fmt.Errorf("%w: commit %d is missing", errDamaged, version))
 	}
 	return s
 }
@@ -148,35 +136,32 @@ func findCommit(c *conn, id string) *Snapshot {
 	return one(c, readSnapshot, "SELECT "+snapshotColumns+" FROM commits c WHERE id = ? AND kind != 'dropped'", id)
 }
 
-// liveCommit refuses an unknown id, and an unattached snapshot that has expired.
-func liveCommit(c *conn, id string) (*Snapshot, error) {
+func knownCommit(c *conn, id string) *Snapshot {
 	s := findCommit(c, id)
-	if s == nil || s.Commit.Stale && s.Commit.Kind == Unattached {
-		return nil, unknownCommit(id)
+	if s == nil {
+		fail(unknownCommit(id))
 	}
-	return s, nil
+	return s
+}
+
+// liveCommit also refuses an unattached snapshot that has expired.
+func liveCommit(c *conn, id string) *Snapshot {
+	s := knownCommit(c, id)
+	if s.Commit.Stale && s.Commit.Kind == Unattached {
+		fail(unknownCommit(id))
+	}
+	return s
 }
 
 func unknownCommit(id string) error { return errorf(NotFound, "there is no commit %q", id) }
 
 // At returns a commit. An unknown, expired or dropped one is [NotFound].
 func (g *Graph) At(ctx context.Context, commitID string) (*Snapshot, error) {
-	return borrow(ctx, g.withReader, func(c *conn) (*Snapshot, error) {
-		s, err := liveCommit(c, commitID)
-		if err == nil {
-			g.attach(c, s, false)
-		}
-		return s, err
-	})
+	return borrow(ctx, g.withReader, func(c *conn) *Snapshot { return g.attach(c, liveCommit(c, commitID), false) })
 }
 
 // BranchOf returns the branch that a commit was written on, even when the
 // commit has expired: publishing and dropping are judged on it.
 func (g *Graph) BranchOf(ctx context.Context, commitID string) (string, error) {
-	return borrow(ctx, g.withReader, func(c *conn) (string, error) {
-		if s := findCommit(c, commitID); s != nil {
-			return s.Commit.Branch, nil
-		}
-		return "", unknownCommit(commitID)
-	})
+	return borrow(ctx, g.withReader, func(c *conn) string { return knownCommit(c, commitID).Commit.Branch })
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -48,17 +47,11 @@ func (d difference) shown() entityState {
 	return d.before
 }
 
-// A position is a place in diff order: a type's index, and the least id to come.
-type position struct {
-	Type int    `json:"t,omitzero"`
-	ID   string `json:"i,omitzero"`
-}
-
 // changedIDs returns, in order, the first ids from one on that some commits changed.
 // An id comes once for each commit.
 func changedIDs(c *conn, versions []int64, t *model.EntityType, from string, limit int) []string {
 	list, err := json.Marshal(versions)
-	c.fail(err)
+	fail(err)
 	return collect(c, firstText, c.changedIDs, string(list), int64(t.Number), from, int64(limit))
 }
 
@@ -67,9 +60,10 @@ func changedIDs(c *conn, versions []int64, t *model.EntityType, from string, lim
 func (s *Snapshot) ChangedIDs(
 	ctx context.Context, other *Snapshot, t *model.EntityType, limit int,
 ) ([]string, bool, error) {
-	ids, err := borrow(ctx, s.graph.reading, func(c *conn) ([]string, error) {
-		c.fail(cmp.Or(s.checkKept(c), other.checkKept(c)))
-		return changedIDs(c, between(c, other, s), t, "", limit+1), nil
+	ids, err := borrow(ctx, s.graph.reading, func(c *conn) []string {
+		s.checkKept(c)
+		other.checkKept(c)
+		return changedIDs(c, between(c, other, s), t, "", limit+1)
 	})
 	complete := len(ids) <= limit
 	return slices.Compact(ids), complete, err

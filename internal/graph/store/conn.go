@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -11,65 +10,43 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-// maxPreparedBytes bounds the SQL that a session keeps prepared.
-const maxPreparedBytes = 256 << 10
-
-// A conn is a session in use. As a bufio.Writer does, it keeps its first failure:
-// later statements do nothing and find no rows, nothing is committed, and the failure
-// is reported in place of any result. So statements are not checked one by one, but
-// err is checked before anything that was read goes to a caller or into a cache.
+// A conn is a session in use. A statement that fails is an [abort].
 type conn struct {
 	session
 	*dialect
 	// ctx belongs to the current user, and is checked before each statement.
-	ctx       context.Context
-	err       error
+	ctx context.Context
+	// undo, set during a write, has it leave nothing behind without failing.
+	undo      bool
 	idleSince time.Time
 }
 
-// fail ends the work on c, unless err is nil.
-func (c *conn) fail(err error) { c.err = cmp.Or(c.err, err) }
-
-// lend gives c to a new user, and returns the first failure of either.
-func (c *conn) lend(ctx context.Context, use func(*conn) error) error {
-	c.ctx, c.err = ctx, nil
-	c.fail(use(c))
-	return c.err
+// useAndClose is for a connection that has one job.
+func (c *conn) useAndClose(use func(*conn)) error {
+	return errors.Join(try(func() { use(c) }), c.Close())
 }
 
-// finish closes c, and returns its failure.
-func (c *conn) finish() error { return errors.Join(c.err, c.Close()) }
-
 // transact runs use in a transaction, and commits if that writes and nothing has failed.
-func (c *conn) transact(writes bool, use func(*conn) error) error {
-	if c.err == nil {
-		c.err = c.begin(c.ctx, writes)
-	}
-	if c.err != nil {
-		return c.err
-	}
+func (c *conn) transact(writes bool, use func(*conn)) {
+	fail(c.begin(c.ctx, writes))
 	defer c.rollBack()
-	c.fail(use(c))
-	if writes && c.err == nil {
-		c.err = c.commit()
+	c.undo = !writes
+	use(c)
+	if !c.undo {
+		fail(c.commit())
 	}
-	return c.err
 }
 
 func (c *conn) run(sql string, args []value.Value, each func([]value.Value) bool) {
-	c.fail(c.ctx.Err())
-	if c.err == nil {
-		c.fail(c.query(c.ctx, sql, args, each))
-	}
+	fail(c.ctx.Err())
+	fail(c.query(c.ctx, sql, args, each))
 }
 
 func (c *conn) exec(sql string, args ...value.Value) { c.run(sql, args, nil) }
 
 // rows yields those of a statement, in a slice that is reused. The loop must not use c.
 func (c *conn) rows(sql string, args ...value.Value) iter.Seq[[]value.Value] {
-	return func(yield func([]value.Value) bool) {
-		c.run(sql, args, func(row []value.Value) bool { return yield(row) && c.err == nil })
-	}
+	return func(yield func([]value.Value) bool) { c.run(sql, args, yield) }
 }
 
 // collect returns what read makes of each row.

@@ -42,11 +42,7 @@ func violation(kind string, t *model.EntityType, id, format string, args ...any)
 
 func (v *Violation) Error() string { return v.Message }
 
-func (v *Violation) refusal() *Error {
-	e := refuse("%s", v.Message)
-	e.Cause = v
-	return e
-}
+func (v *Violation) refusal() *Error { return &Error{Code: Invalid, Message: v.Message, Cause: v} }
 
 // leave and enter note a state of an entity that the write ends or begins.
 func (p *pending) leave(e *Entity) {

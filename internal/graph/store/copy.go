@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/lockstep/lockstep/internal/graph/model"
-	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
 // CopyTo creates in another database a graph with all of this one: its history, ids,
@@ -24,24 +23,22 @@ func (g *Graph) CopyTo(ctx context.Context, to Database, progress func(rows int6
 	if exists, err := to.Exists(ctx); exists || err != nil {
 		return nil, fmt.Errorf("%s: %w", to, cmp.Or(err, errExists))
 	}
-	var copied map[string]string
-	err := g.reading(ctx, func(from *conn) error {
+	original, err := borrow(ctx, g.reading, func(from *conn) (original map[string]string) {
 		from.bePatient()
 		h := g.latestSchemas(from)
-		return to.create(ctx, func(c *conn) error {
+		fail(to.create(ctx, func(c *conn) {
 			(&copier{from: from, to: c, progress: progress}).copyGraph(h)
-			original := digests(from, h.current())
-			c.fail(from.err)
-			if copied = digests(c, h.current()); !maps.Equal(copied, original) {
-				return fmt.Errorf("the copy's branches have the digests %v, and the original's %v", copied, original)
+			original = digests(from, h.current())
+			if copied := digests(c, h.current()); !maps.Equal(copied, original) {
+				fail(fmt.Errorf("the copy's branches have the digests %v, and the original's %v", copied, original))
 			}
-			return nil
-		})
+		}))
+		return original
 	})
 	if e, ok := errors.AsType[*Error](err); ok && e.Cause != nil {
 		err = e.Cause // which says more, and the fault may be of either database
 	}
-	return copied, err
+	return original, err
 }
 
 func (c *conn) bePatient() {
@@ -87,40 +84,25 @@ func (k *copier) copyGraph(h *schemaHistory) {
 
 // copyRows inserts what a SELECT gives. first is the placeholder of the first column.
 func (k *copier) copyRows(selection, into, first string) {
-	var batch Batch
-	size := 0
-	flush := func() {
+	for batch := range batches(k.from, selection, nil, batchSize) {
 		width := len(batch[0])
 		form := "(" + first + strings.Repeat(", ?", width-1) + ")"
 		for rows := range inBatches(batch, width) {
 			k.to.exec("INSERT INTO "+into+" VALUES "+repeat(form, len(rows)), slices.Concat(rows...)...)
 		}
-		k.from.fail(k.to.err)
 		k.rows += int64(len(batch))
 		k.progress(k.rows)
-		batch, size = nil, 0
-	}
-	for row := range k.from.rows(selection) {
-		batch = append(batch, slices.Clone(row))
-		size += value.Size(row...)
-		if size >= batchBytes || len(batch) >= batchSize {
-			flush()
-		}
-	}
-	if len(batch) > 0 {
-		flush()
 	}
 }
 
 // digests returns, by branch, a SHA-256 of its head commit and of all its entities.
 func digests(c *conn, schema *model.Schema) map[string]string {
-	lend := func(_ context.Context, use func(*conn) error) error { return use(c) }
 	digests := map[string]string{}
 	for _, b := range collect(c, readBranch, selectBranches) {
 		sum := sha256.New()
-		c.fail(json.MarshalWrite(sum, b.Branch))
+		fail(json.MarshalWrite(sum, b.BranchDetail))
 		for _, t := range schema.Types {
-			c.fail(b.head.view.export(c.ctx, sum, t, lend))
+			b.head.view.export(sum, t, func(use func(*conn)) { use(c) })
 		}
 		digests[b.Name] = fmt.Sprintf("%x", sum.Sum(nil))
 	}

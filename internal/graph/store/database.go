@@ -19,11 +19,12 @@ type Database interface {
 	Exists(ctx context.Context) (bool, error)
 
 	// create has fill lay out a graph, which appears whole or not at all.
-	create(ctx context.Context, fill func(*conn) error) error
-	// open checks the graph's format and returns the connection that writes.
-	open(ctx context.Context, schema *model.Schema) *conn
-	// reader returns one more connection that reads.
+	create(ctx context.Context, fill func(*conn)) error
+	// writer and reader return a new connection.
+	writer(ctx context.Context) *conn
 	reader(ctx context.Context) *conn
+	// open checks the graph's format, and readies its writer.
+	open(c *conn, schema *model.Schema)
 }
 
 // errExists is the error of creating a graph that is there.

@@ -6,124 +6,107 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-// An Op says how an entity changed.
-type Op string
-
-const (
-	inserted Op = "insert"
-	updated  Op = "update"
-	deleted  Op = "delete"
-)
-
-// A Delta is the net change of one entity.
-type Delta struct {
-	Kind   model.Kind `json:"kind"`
-	Type   TypeRef    `json:"type"`
-	ID     string     `json:"id"`
-	Op     Op         `json:"op"`
-	Before *Image     `json:"before,omitzero"`
-	After  *Image     `json:"after,omitzero"`
-}
-
-// A TypeRef names a type. ID is like node:Hut.
-type TypeRef struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-}
-
-func (d difference) op() Op {
+func (d difference) op() gen.Op {
 	switch {
 	case d.before.entity == nil:
-		return inserted
+		return gen.OpInsert
 	case d.after.entity == nil:
-		return deleted
+		return gen.OpDelete
 	}
-	return updated
+	return gen.OpUpdate
 }
 
-// An Image is one state of an entity.
-type Image struct {
-	Properties jsontext.Value `json:"properties"`
-	Endpoints  *Endpoints     `json:"endpoints,omitzero"`
-	// LeftOut names the properties that no page has room for.
-	LeftOut []LeftOut `json:"left_out,omitzero"`
+// A part is one value of a delta: a property, an endpoint or the id.
+type part struct {
+	entityState
+	image    *gen.Image
+	property *model.Property
+	json     []byte
 }
 
-// Endpoints are the ids that an edge joins.
-type Endpoints struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-}
-
-// LeftOut stands for a value, which Query reads at Snapshot.
-type LeftOut struct {
-	Property string `json:"property"`
-	Bytes    int    `json:"bytes"`
-	Snapshot string `json:"snapshot"`
-	Query    string `json:"query"`
-}
-
-// images returns the two states of a difference as JSON, and the bytes that they
-// take. It leaves out the largest values until that is at most most.
-func images(t *model.EntityType, d difference, most int) (before, after *Image, bytes int) {
-	type member struct {
-		side     int
-		property *model.Property
-		json     []byte
-	}
-	sides, made := [2]entityState{d.shown(), d.after}, [2]*Image{}
-	var members []*member
-	for i, s := range sides {
+// delta returns d as a page shows it, and the bytes that it takes. It leaves out the
+// largest values until that is at most most.
+func (d difference) delta(t *model.EntityType, most int) (delta gen.Delta, bytes int) {
+	var parts []*part
+	image := func(s entityState) *gen.Image {
 		if s.entity == nil {
-			continue
+			return nil
 		}
-		made[i] = &Image{Properties: []byte{'{'}}
+		image, fields := &gen.Image{Properties: []byte{'{'}}, t.Properties
 		if t.Kind == model.Edge {
-			made[i].Endpoints = &Endpoints{s.entity.From, s.entity.To}
-			bytes += len(s.entity.From) + len(s.entity.To) + len(`"endpoints":{"from":"","to":""},`)
+			image.Endpoints, fields = &gen.Endpoints{}, append([]*model.Property{model.Src, model.Dst}, fields...)
+			bytes += len(`"endpoints":{},`)
 		}
-		for _, p := range t.Properties {
-			m := &member{i, p, value.AppendJSON(nil, p.Type, s.entity.Values[p.Index])}
-			members = append(members, m)
-			bytes += len(p.Name) + len(m.json) + len(`"":,`)
+		if parts == nil { // the two images share it
+			fields = append([]*model.Property{model.ID}, fields...)
 		}
+		for _, p := range fields {
+			json := value.AppendJSON(nil, p.Type, s.entity.field(p))
+			parts = append(parts, &part{s, image, p, json})
+			bytes += len(p.Name) + len(json) + len(`"":,`)
+		}
+		return image
 	}
-	for bytes > most && len(members) > 0 {
-		m := slices.MaxFunc(members, func(a, b *member) int { return cmp.Compare(len(a.json), len(b.json)) })
-		left := LeftOut{m.property.Name, len(m.json), sides[m.side].commit.Commit.ID, readingQuery(t, d.id, m.property)}
-		saved := len(m.json) - len(left.Query) - deltaOverhead
+	delta.Before, delta.After = image(d.shown()), image(d.after)
+	delta.Kind, delta.Op = gen.EntityKind(t.Kind), d.op()
+	delta.Type = gen.TypeRef{Id: string(t.Kind) + ":" + t.Name, Name: t.Name}
+	bytes += deltaOverhead + 2*len(t.Name)
+
+	for bytes > most && len(parts) > 0 {
+		largest := slices.MaxFunc(parts, func(a, b *part) int { return cmp.Compare(len(a.json), len(b.json)) })
+		left := largest.leftOut(t)
+		saved := left.Bytes - len(left.Query) - deltaOverhead
 		if saved <= 0 {
 			break
 		}
-		made[m.side].LeftOut = append(made[m.side].LeftOut, left)
-		members = slices.DeleteFunc(members, func(other *member) bool { return other == m })
+		largest.image.LeftOut = append(largest.image.LeftOut, left)
+		parts = slices.DeleteFunc(parts, func(p *part) bool { return p == largest })
 		bytes -= saved
 	}
-	for _, m := range members {
-		made[m.side].Properties = append(appendName(made[m.side].Properties, m.property.Name), m.json...)
-	}
-	for _, img := range made {
-		if img != nil {
-			img.Properties = append(img.Properties, '}')
+	for _, p := range parts {
+		switch p.property {
+		case model.ID:
+			delta.Id = d.id
+		case model.Src:
+			p.image.Endpoints.From = p.entity.From
+		case model.Dst:
+			p.image.Endpoints.To = p.entity.To
+		default:
+			p.image.Properties = append(appendName(p.image.Properties, p.property.Name), p.json...)
 		}
 	}
-	return made[0], made[1], bytes
+	for _, image := range []*gen.Image{delta.Before, delta.After} {
+		if image != nil {
+			image.Properties = append(image.Properties, '}')
+		}
+	}
+	return delta, bytes
 }
 
-// readingQuery returns the GQ that reads one value.
-func readingQuery(t *model.EntityType, id string, p *model.Property) string {
-	binding := "$x: " + t.Name
+// leftOut stands for p, with the GQ that reads it.
+func (p *part) leftOut(t *model.EntityType) gen.LeftOut {
+	binding, name, op := "$x: "+t.Name, p.property.Name, "="
 	if t.Kind == model.Edge {
 		binding = "$_ $x:" + strings.ToLower(t.Name) + " $_"
 	}
-	return fmt.Sprintf("query value() { match { %s $x.@id = %s } return { $x.%s } }",
-		binding, value.AppendString(nil, id), p.Name)
+	if p.property.Index < 0 {
+		name = "@" + name
+	}
+	start, items := idStart(p.entity.ID), "$x."+name
+	if start != p.entity.ID {
+		op = "starts_with"
+		if p.property != model.ID {
+			items += ", $x.@id" // as others may start the same
+		}
+	}
+	query := fmt.Sprintf("query value() { match { %s $x.@id %s %s } return { %s } }",
+		binding, op, value.AppendString(nil, start), items)
+	return gen.LeftOut{Property: name, Bytes: len(p.json), Snapshot: p.commit.Commit.ID, Query: query}
 }
 
 // appendName adds the name of a member to the JSON object that dst ends in.

@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+
+	"github.com/lockstep/lockstep/gen"
 )
 
 // A Code is the kind of an [Error], spelt as callers of the service see it.
@@ -43,7 +45,33 @@ func errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-func refuse(format string, args ...any) *Error { return errorf(Invalid, format, args...) }
+// An abort carries a refusal or a fault up to the nearest [try]. Either ends all the work on
+// a connection and undoes its transaction, so no step in between has anything to do about it.
+type abort struct{ err error }
+
+// fail aborts the work in progress, unless err is nil.
+func fail(err error) {
+	if err != nil {
+		panic(abort{err})
+	}
+}
+
+func refuse(format string, args ...any) { fail(errorf(Invalid, format, args...)) }
+
+// try returns the error with which work fails. No abort leaves the package.
+func try(work func()) (err error) {
+	defer func() {
+		switch stop := recover().(type) {
+		case nil:
+		case abort:
+			err = stop.err
+		default:
+			panic(stop)
+		}
+	}()
+	work()
+	return nil
+}
 
 func (e *Error) with(name string, detail any) *Error {
 	if e.Details == nil {
@@ -55,12 +83,8 @@ func (e *Error) with(name string, detail any) *Error {
 
 // moved refuses a write whose branch is not at the expected head. A deleted branch has none.
 func moved(branch, expected, actual string) error {
-	type failure struct {
-		Expected string `json:"expected"`
-		Actual   string `json:"actual,omitempty"`
-	}
 	return errorf(PreconditionFailed, "branch %q is no longer at commit %s", branch, expected).
-		with("precondition_failure", failure{expected, actual})
+		with("precondition_failure", gen.PreconditionFailure{Expected: expected, Actual: actual})
 }
 
 // A fault is a failure of the database, in an operator's words. A session wraps
@@ -71,6 +95,7 @@ func (f fault) Error() string { return string(f) }
 
 const (
 	errClosed      fault = "it is closed"
+	errBlocked     fault = "it could not be opened; the server's log says why"
 	errDamaged     fault = "the database is damaged; restore it from a backup"
 	errFull        fault = "the disk is full; nothing was written"
 	errDisk        fault = "the database cannot be read or written, as when the disk is full or failing"
@@ -91,18 +116,20 @@ func (g *Graph) translate(err error) error {
 		return err
 	}
 	const advice = "%v; read the branch to learn whether it landed"
-	var e *Error
+	e := g.unavailable(f)
 	switch f {
 	case errNotFlushed:
 		e = errorf(Unconfirmed, advice, f)
 	case errCommitLost:
 		e = errorf(OutcomeUnknown, advice, f)
-	default:
-		e = errorf(Unavailable, "graph %s is unavailable: %v", g.opts.Name, f)
 	}
 	e.Cause = err
 	if f == errDamaged {
-		g.damage.CompareAndSwap(nil, e)
+		g.outage.CompareAndSwap(nil, e)
 	}
 	return e
+}
+
+func (g *Graph) unavailable(f fault) *Error {
+	return errorf(Unavailable, "graph %s is unavailable: %v", g.opts.Name, f)
 }

@@ -26,53 +26,44 @@ func (g *Graph) Baseline(ctx context.Context, branch string, filter Filter) (Exp
 }
 
 func (g *Graph) export(ctx context.Context, branch string, filter Filter, withCursor bool) (Export, error) {
-	return borrow(ctx, g.reading, func(c *conn) (Export, error) {
-		l, err := g.newListing(c, filter, Page{})
-		if err != nil {
-			return nil, err
-		}
-		b, err := knownBranch(c, branch)
-		if err != nil {
-			return nil, err
-		}
+	return borrow(ctx, g.reading, func(c *conn) Export {
+		l, b := g.newListing(c, filter, Page{}), knownBranch(c, branch)
 		g.attach(c, b.head, true)
 		return func(w io.Writer) error {
-			out := bufio.NewWriterSize(w, 64<<10)
-			for _, t := range l.filter.typesIn(l.history.current()) {
-				if err := b.head.view.export(ctx, out, t, b.head.withRows); err != nil {
-					return err
+			return try(func() {
+				out := bufio.NewWriterSize(w, 64<<10)
+				for _, t := range l.filter.typesIn(l.history.current()) {
+					b.head.view.export(out, t, func(use func(*conn)) { fail(b.head.withRows(ctx, use)) })
 				}
-			}
-			if withCursor {
-				const line = `{"baseline":{"snapshot_commit_id":%q,"resume_cursor":%q}}` + "\n"
-				fmt.Fprintf(out, line, b.Head.ID, g.cursor(b, l.filter, b.Head.ID))
-			}
-			return out.Flush()
-		}, nil
+				if withCursor {
+					const line = `{"baseline":{"snapshot_commit_id":%q,"resume_cursor":%q}}` + "\n"
+					fmt.Fprintf(out, line, b.Head.ID, g.cursor(b, l.filter, b.Head.ID))
+				}
+				fail(out.Flush())
+			})
+		}
 	})
 }
 
-// export writes a line for each entity of a type, with the content of its Blobs.
-func (v view) export(ctx context.Context, w io.Writer, t *model.EntityType, lend lender) error {
+// export writes a line for each entity of a type, with the content of its Blobs. It asks
+// for a connection for each read, and has none while it writes.
+func (v view) export(w io.Writer, t *model.EntityType, withConn func(use func(*conn))) {
 	var line []byte
+	var rows []*row
 	for from := ""; ; {
-		rows, err := borrow(ctx, lend, func(c *conn) ([]*row, error) { return v.page(c, t, from), nil })
+		withConn(func(c *conn) { rows = v.page(c, t, from) })
 		if len(rows) == 0 {
-			return err
+			return
 		}
 		for _, r := range rows {
 			for i, p := range t.Properties {
-				if p.Type.Scalar != model.Blob || r.Values[i] == nil || value.BlobOf(r.Values[i]).External() {
-					continue
-				}
-				if r.Values[i], err = content(ctx, lend, value.BlobOf(r.Values[i])); err != nil {
-					return err
+				if p.Type.Scalar == model.Blob && r.Values[i] != nil && !value.BlobOf(r.Values[i]).External() {
+					withConn(func(c *conn) { r.Values[i] = content(c, value.BlobOf(r.Values[i])) })
 				}
 			}
 			line = appendLine(line[:0], t, &r.Entity)
-			if _, err := w.Write(line); err != nil {
-				return err
-			}
+			_, err := w.Write(line)
+			fail(err)
 			clear(r.Values) // only one row's Blobs are in memory at a time
 			from = successor(r.ID)
 		}

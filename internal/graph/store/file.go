@@ -47,130 +47,113 @@ func (f File) Exists(context.Context) (bool, error) {
 	return false, nil
 }
 
-func (f File) mark() error {
-	if err := os.MkdirAll(filepath.Dir(f.marker()), 0o700); err != nil {
-		return err
-	}
-	return ensureFile(f.marker())
-}
-
-func (f File) create(ctx context.Context, fill func(*conn) error) error {
-	return build(string(f), func(draft string) error {
+func (f File) create(ctx context.Context, fill func(*conn)) error {
+	return build(string(f), func(draft string) {
 		c := connect(ctx, draft, "auto_vacuum(FULL)", "journal_mode(OFF)", "synchronous(OFF)")
-		c.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, format))
-		c.exec(loadStatistics)
-		return errors.Join(c.transact(true, fill), c.Close())
+		fail(c.useAndClose(func(c *conn) {
+			c.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, format))
+			c.exec(loadStatistics)
+			c.transact(true, fill)
+		}))
 	})
 }
 
-func (f File) open(ctx context.Context, schema *model.Schema) *conn {
-	c, found := f.connectChecked(ctx)
-	if stat, err := os.Stat(string(f)); err == nil && stat.Size() <= checkedSize {
+func (f File) writer(ctx context.Context) *conn {
+	return connect(ctx, string(f), waitForLock, usualCache)
+}
+
+func (f File) open(c *conn, schema *model.Schema) {
+	found, size := f.inspect(c)
+	if size <= checkedSize {
 		verify(c, "quick_check")
 	}
 	// The read opens the log now, while the disk has room for its index.
 	c.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
 		PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216; SELECT count(*) FROM graph`)
 	if found == 1 {
-		c.fail(upgradeFormat1(c, schema))
+		upgradeFormat1(c, schema)
 	}
-	if c.err == nil {
-		c.fail(f.mark())
-	}
-	return c
+	fail(os.MkdirAll(filepath.Dir(f.marker()), 0o700))
+	ensureFile(f.marker())
 }
 
 func (f File) reader(ctx context.Context) *conn {
 	return connect(ctx, string(f), waitForLock, "query_only(1)", usualCache)
 }
 
-// connectChecked connects to a graph's database, and returns its format, which must be
-// one that this program reads.
-func (f File) connectChecked(ctx context.Context) (*conn, int64) {
-	c := connect(ctx, string(f), waitForLock, usualCache)
+// inspect returns the file's format, which must be one that this program reads, and its size.
+func (f File) inspect(c *conn) (found, size int64) {
 	stat, err := os.Stat(string(f))
-	if err == nil && stat.Size() == 0 {
+	fail(err)
+	if stat.Size() == 0 {
 		// SQLite would take it for a new database and delete its log.
-		err = fmt.Errorf("%w: the file is empty", errDamaged)
+		fail(fmt.Errorf("%w: the file is empty", errDamaged))
 	}
-	c.fail(err)
-	found := one(c, firstInteger,
+	found = one(c, firstInteger,
 		"SELECT user_version FROM pragma_user_version, pragma_application_id WHERE application_id = ?",
 		int64(applicationID))
-	c.fail(checkFormat(found))
-	return c, found
+	checkFormat(found)
+	return found, stat.Size()
 }
 
 // Outdated reports whether opening the file would upgrade its format, which only
 // the holder of the directory's [Lock] may do.
 func (f File) Outdated(ctx context.Context) bool {
-	c, found := f.connectChecked(ctx)
-	return c.finish() == nil && found < format
+	var found int64
+	return f.writer(ctx).useAndClose(func(c *conn) { found, _ = f.inspect(c) }) == nil && found < format
 }
 
 // verify runs one of SQLite's checks over the whole file.
 func verify(c *conn, check string) {
 	if verdict := one(c, firstText, "PRAGMA "+check+"(1)"); verdict != "ok" {
-		c.fail(fmt.Errorf("%w: %q", errDamaged, verdict))
+		fail(fmt.Errorf("%w: %q", errDamaged, verdict))
 	}
 }
 
 // Lock creates a data directory and claims it until Close, or until the process
 // ends. It fails at once when the directory is claimed already.
 func Lock(dir string) (io.Closer, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
 	// SQLite knows how to lock a file on every system. Nothing else may open this
 	// one: on Unix, closing any descriptor of a file drops the process's locks.
 	path := filepath.Join(dir, "graphd.lock")
-	if err := ensureFile(path); err != nil {
-		return nil, err
-	}
 	c := connect(context.Background(), path, "journal_mode(OFF)")
-	c.exec("BEGIN EXCLUSIVE")
-	if c.err == nil {
+	err := try(func() {
+		fail(os.MkdirAll(dir, 0o700))
+		ensureFile(path)
+		c.exec("BEGIN EXCLUSIVE")
+	})
+	if err == nil {
 		return c, nil
 	}
-	if err := c.finish(); !errors.Is(err, errLocked) {
+	if err := errors.Join(err, c.Close()); !errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("locking %s: %w", path, err)
 	}
 	return nil, fmt.Errorf("data directory %s is in use by another process", dir)
 }
 
 // ensureFile creates an empty file, and does not open one that exists.
-func ensureFile(path string) error {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
+func ensureFile(path string) {
+	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); !errors.Is(err, fs.ErrExist) {
+		fail(err)
+		fail(f.Close())
 	}
-	return f.Close()
 }
 
 // build has fill write a file beside path, which takes that name once it is
 // whole and on the disk.
-func build(path string, fill func(draft string) error) error {
+func build(path string, fill func(draft string)) error {
 	draft := path + ".new"
-	if err := os.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := ensureFile(draft); err != nil {
-		return err
-	}
 	defer os.Remove(draft)
-	if err := fill(draft); err != nil {
-		return err
-	}
-	if err := flush(draft, os.O_RDWR); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, path); err != nil {
-		return err
-	}
-	_ = flush(filepath.Dir(path), os.O_RDONLY) // not every system can flush a directory
-	return nil
+	return try(func() {
+		if err := os.Remove(draft); !errors.Is(err, fs.ErrNotExist) {
+			fail(err)
+		}
+		ensureFile(draft)
+		fill(draft)
+		fail(flush(draft, os.O_RDWR))
+		fail(os.Rename(draft, path))
+		_ = flush(filepath.Dir(path), os.O_RDONLY) // not every system can flush a directory
+	})
 }
 
 func flush(path string, flag int) error {

@@ -6,45 +6,49 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/base/suggest"
 	"github.com/lockstep/lockstep/internal/graph/model"
 )
 
 // A Filter selects changes: any value within a list, and all lists together. An
 // empty list selects everything, and an unknown type is refused.
-type Filter struct{ Kinds, Types, Ops []string }
+type Filter struct {
+	Kinds []gen.EntityKind
+	Types []string
+	Ops   []gen.Op
+}
 
 // A checkedFilter holds types by their numbers, so that it outlasts their renames.
 type checkedFilter struct {
-	kinds, ops []string
-	// types is nil for all.
-	types []int
+	Filter
+	numbers []int
 	// key is the same for filters that select the same.
 	key string
 }
 
 // checkFilter also takes the names that types once had.
-func (h *schemaHistory) checkFilter(f Filter) (checkedFilter, error) {
-	checked := checkedFilter{kinds: f.Kinds, ops: f.Ops}
-	var types []string
+func (h *schemaHistory) checkFilter(f Filter) checkedFilter {
+	var numbers []int
+	var lasting []string
 	for _, name := range f.Types {
-		numbers := h.typesNamed(name)
-		if numbers == nil {
+		named := h.typesNamed(name)
+		if named == nil {
 			known := append(h.current().Names(model.Node), h.current().Names(model.Edge)...)
-			return checked, unknownValue("type", name, known)
+			refuse("unknown type %q%s", name, suggest.Hint(name, known))
 		}
-		for _, n := range numbers {
-			checked.types, types = append(checked.types, n), append(types, h.lastingName(n))
+		for _, n := range named {
+			numbers, lasting = append(numbers, n), append(lasting, h.lastingName(n))
 		}
 	}
-	for _, list := range [][]string{f.Kinds, types, f.Ops} {
-		checked.key += strings.Join(slices.Compact(slices.Sorted(slices.Values(list))), ",") + ";"
-	}
-	return checked, nil
+	return checkedFilter{f, numbers, setKey(f.Kinds) + setKey(lasting) + setKey(f.Ops)}
 }
 
-func unknownValue(of, given string, known []string) error {
-	return refuse("unknown %s %q%s", of, given, suggest.Hint(given, known))
+func setKey[T ~string](words []T) (key string) {
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
+		key += string(word) + ","
+	}
+	return strings.TrimSuffix(key, ",") + ";"
 }
 
 // typesNamed returns the numbers of the node type and the edge type that had a name last.
@@ -71,7 +75,7 @@ func (h *schemaHistory) lastingName(number int) string {
 // typesIn returns the types of a schema that f selects.
 func (f checkedFilter) typesIn(schema *model.Schema) []*model.EntityType {
 	return slices.DeleteFunc(slices.Clone(schema.Types), func(t *model.EntityType) bool {
-		return !selects(f.kinds, string(t.Kind)) || !selects(f.types, t.Number)
+		return !selects(f.Kinds, gen.EntityKind(t.Kind)) || !selects(f.numbers, t.Number)
 	})
 }
 

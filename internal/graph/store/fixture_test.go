@@ -53,8 +53,8 @@ func (g testGraph) contents(cursor string) string {
 	ctx := g.tb.Context()
 	var out strings.Builder
 	for _, b := range must(g.Branches(ctx)) {
-		fmt.Fprintf(&out, "%s\n%s%s\n", jsonOf(b), g.exported(b.Name), jsonOf(must(g.MergeBase(ctx, b.Name, Main)).Base))
-		for _, listing := range []string{"history", "unpublished", "unattached"} {
+		fmt.Fprintf(&out, "%s\n%s%s\n", jsonOf(b), g.exported(b.Name), jsonOf(must(g.MergeBase(ctx, b.Name, Main)).MergeBase))
+		for _, listing := range listings {
 			for _, c := range must(g.Commits(ctx, b.Name, listing, Page{})).Commits {
 				fmt.Fprintln(&out, jsonOf(c))
 			}

@@ -2,8 +2,8 @@
 //
 // A [Graph] has branches, a branch has a head, and every commit can be read as
 // a [Snapshot]. Methods are safe for concurrent use. An empty branch name means
-// main, and a refusal is an [*Error] or a [*model.LimitError]. Shapes carry
-// their JSON names. docs/graph-storage.md describes the layout.
+// main, and a refusal is an [*Error] or a [*model.LimitError]. Commits, changes
+// and pages have the API's own types. docs/graph-storage.md describes the layout.
 package store
 
 import (
@@ -38,7 +38,8 @@ type Graph struct {
 	// secret signs tokens.
 	secret  string
 	schemas atomic.Pointer[schemaHistory]
-	damage  atomic.Pointer[Error]
+	// outage is set for good, once the graph is blocked or found damaged.
+	outage atomic.Pointer[Error]
 
 	// writer is for whoever has the turn in writers.
 	writer  *conn
@@ -52,46 +53,56 @@ type Graph struct {
 	heads map[string]*Snapshot
 
 	// inUse is shared by the reads and writes in progress, until Close takes it for good.
-	inUse sync.RWMutex
-	close func() error
+	inUse   sync.RWMutex
+	closing sync.Once
+}
+
+func newGraph(opts Options) *Graph {
+	return &Graph{opts: opts, dryRun: semaphore.NewWeighted(1), heads: map[string]*Snapshot{}}
 }
 
 // Open opens a graph under the schema that it has, or creates it with the one
 // given. That may be nil for a graph that exists. Whoever creates a [File] or
 // opens an outdated one holds the directory's [Lock].
 func Open(ctx context.Context, db Database, schema *model.Schema, opts Options) (*Graph, error) {
-	exists, err := db.Exists(ctx)
-	switch {
-	case err != nil || exists:
-	case schema == nil:
-		err = errors.New("the graph has not been created")
-	default:
-		err = db.create(ctx, func(c *conn) error { return initialize(c, schema) })
-	}
-	// Another process may have been the first to create it.
-	if err != nil && !errors.Is(err, errExists) {
-		return nil, fmt.Errorf("%s: %w", db, err)
-	}
-	c := db.open(ctx, schema)
-	g := &Graph{
-		db: db, opts: opts, writer: c, secret: one(c, firstText, "SELECT secret FROM graph"),
-		dryRun: semaphore.NewWeighted(1), readers: semaphore.NewWeighted(c.readers), heads: map[string]*Snapshot{},
-	}
-	g.close = sync.OnceValue(g.shutDown)
-	g.loadSchemas(c, schema)
-	if c.err != nil {
-		return nil, fmt.Errorf("%s: %w", db, c.finish())
+	c := db.writer(ctx)
+	g := newGraph(opts)
+	g.db, g.writer, g.readers = db, c, semaphore.NewWeighted(c.readers)
+	err := try(func() {
+		exists, err := db.Exists(ctx)
+		if !exists && err == nil && schema != nil {
+			err = db.create(ctx, func(c *conn) { initialize(c, schema) })
+		}
+		// Another process may have been the first to create it.
+		if !errors.Is(err, errExists) {
+			fail(err)
+		}
+		db.open(c, schema)
+		g.secret = one(c, firstText, "SELECT secret FROM graph")
+		g.loadSchemas(c, schema)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", db, errors.Join(err, c.Close()))
 	}
 	return g, nil
 }
 
-// Close waits for the reads and writes in progress. Later calls are refused.
-func (g *Graph) Close() error { return g.close() }
+// Blocked stands for a graph that could not be opened. It has no schema, refuses
+// every call, and needs no closing.
+func Blocked(name string) *Graph {
+	g := newGraph(Options{Name: name})
+	g.outage.Store(g.unavailable(errBlocked))
+	return g
+}
 
-func (g *Graph) shutDown() error {
-	g.inUse.Lock()
-	g.closeIdle(0)
-	return g.writer.Close()
+// Close waits for the reads and writes in progress. Later calls are refused.
+func (g *Graph) Close() (err error) {
+	g.closing.Do(func() {
+		g.inUse.Lock()
+		g.closeIdle(0)
+		err = g.writer.Close()
+	})
+	return err
 }
 
 // Sources returns the URI prefixes that the graph may refer to.
@@ -105,36 +116,44 @@ func (g *Graph) Hold(ctx context.Context, bytes int) error {
 	return g.opts.Hold(ctx, bytes)
 }
 
-// Err returns the refusal of a graph found damaged since it was opened, or nil.
-// Such a graph takes no more writes.
+// Err returns the refusal of a graph that is blocked or has been found damaged, or nil.
 func (g *Graph) Err() error {
-	if e := g.damage.Load(); e != nil {
+	if e := g.outage.Load(); e != nil {
 		return e
 	}
 	return nil
 }
 
-// A lender calls use with a connection, and returns the first failure of either.
-type lender func(ctx context.Context, use func(*conn) error) error
-
-// withReader lends a connection on which each statement sees the latest state.
-func (g *Graph) withReader(ctx context.Context, use func(*conn) error) error {
+// serve does work unless the graph is closed or out of service, and returns its refusal.
+func (g *Graph) serve(work func()) error {
 	if !g.inUse.TryRLock() {
-		return g.translate(errClosed)
+		return g.unavailable(errClosed)
 	}
 	defer g.inUse.RUnlock()
-	if err := g.readers.Acquire(ctx, 1); err != nil {
+	if err := g.Err(); err != nil {
 		return err
 	}
-	defer g.readers.Release(1)
-	c := g.takeReader(ctx)
-	defer func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		c.idleSince = time.Now()
-		g.idle = append(g.idle, c)
-	}()
-	return g.translate(c.lend(ctx, use))
+	return g.translate(try(work))
+}
+
+// A lender calls use with a connection, and returns the failure of either.
+type lender func(ctx context.Context, use func(*conn)) error
+
+// borrow returns what use makes with a connection. After an error that is not to be trusted.
+func borrow[T any](ctx context.Context, lend lender, use func(*conn) T) (result T, err error) {
+	err = lend(ctx, func(c *conn) { result = use(c) })
+	return result, err
+}
+
+// withReader lends a connection on which each statement sees the latest state.
+func (g *Graph) withReader(ctx context.Context, use func(*conn)) error {
+	return g.serve(func() {
+		fail(g.readers.Acquire(ctx, 1))
+		defer g.readers.Release(1)
+		c := g.takeReader(ctx)
+		defer g.returnReader(c)
+		use(c)
+	})
 }
 
 // takeReader prefers the connection used last, whose caches are warm.
@@ -145,12 +164,16 @@ func (g *Graph) takeReader(ctx context.Context) *conn {
 		return g.db.reader(ctx)
 	}
 	c := g.idle[len(g.idle)-1]
-	g.idle = g.idle[:len(g.idle)-1]
+	g.idle, c.ctx = g.idle[:len(g.idle)-1], ctx
 	return c
 }
 
-// CloseIdle closes the connections that have not been needed for a minute.
-func (g *Graph) CloseIdle() { g.closeIdle(time.Minute) }
+func (g *Graph) returnReader(c *conn) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c.idleSince = time.Now()
+	g.idle = append(g.idle, c)
+}
 
 func (g *Graph) closeIdle(age time.Duration) {
 	g.mu.Lock()
@@ -161,47 +184,26 @@ func (g *Graph) closeIdle(age time.Duration) {
 	}
 }
 
-func (g *Graph) withWriter(ctx context.Context, use func(*conn) error) error {
-	if !g.inUse.TryRLock() {
-		return g.translate(errClosed)
-	}
-	defer g.inUse.RUnlock()
-	var caller Caller
-	if g.opts.Caller != nil {
-		caller = g.opts.Caller(ctx)
-	}
-	if err := g.writers.enter(ctx, caller); err != nil {
-		return err
-	}
-	defer g.writers.leave()
-	if err := g.Err(); err != nil {
-		return err
-	}
-	return g.translate(g.writer.lend(ctx, use))
-}
-
-// errUndo ends a write that is to leave nothing behind, and has not failed.
-var errUndo = errors.New("undo")
-
-// borrow returns what use makes with a connection.
-func borrow[T any](ctx context.Context, lend lender, use func(*conn) (T, error)) (T, error) {
-	var result, none T
-	err := lend(ctx, func(c *conn) (err error) {
-		result, err = use(c)
-		return err
+func (g *Graph) withWriter(ctx context.Context, use func(*conn)) error {
+	return g.serve(func() {
+		var caller Caller
+		if g.opts.Caller != nil {
+			caller = g.opts.Caller(ctx)
+		}
+		fail(g.writers.enter(ctx, caller))
+		defer g.writers.leave()
+		fail(g.Err()) // the write before may have found damage
+		g.writer.ctx = ctx
+		use(g.writer)
 	})
-	if err != nil && !errors.Is(err, errUndo) {
-		return none, err
-	}
-	return result, nil
 }
 
 // reading lends a connection that sees one state of the database.
-func (g *Graph) reading(ctx context.Context, use func(*conn) error) error {
-	return g.withReader(ctx, func(c *conn) error { return c.transact(false, use) })
+func (g *Graph) reading(ctx context.Context, use func(*conn)) error {
+	return g.withReader(ctx, func(c *conn) { c.transact(false, use) })
 }
 
 // writing lends the writer, in a transaction that is durable when writing returns.
-func (g *Graph) writing(ctx context.Context, use func(*conn) error) error {
-	return g.withWriter(ctx, func(c *conn) error { return c.transact(true, use) })
+func (g *Graph) writing(ctx context.Context, use func(*conn)) error {
+	return g.withWriter(ctx, func(c *conn) { c.transact(true, use) })
 }

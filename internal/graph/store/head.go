@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 )
 
 // maxHeads bounds the heads that a graph remembers.
@@ -11,24 +12,19 @@ const maxHeads = 1024
 
 // Head returns the head of a branch, or [NotFound].
 func (g *Graph) Head(ctx context.Context, branch string) (*Snapshot, error) {
-	return borrow(ctx, g.withReader, func(c *conn) (*Snapshot, error) { return g.head(c, branch) })
+	return borrow(ctx, g.withReader, func(c *conn) *Snapshot { return g.head(c, branch) })
 }
 
-func (g *Graph) head(c *conn, branch string) (*Snapshot, error) {
-	b, err := knownBranch(c, branch)
-	if err != nil {
-		return nil, err
-	}
+func (g *Graph) head(c *conn, branch string) *Snapshot {
+	b := knownBranch(c, branch)
 	g.attach(c, b.head, true)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.heads) >= maxHeads {
 		clear(g.heads)
 	}
-	if c.err == nil {
-		g.heads[b.Name] = b.head
-	}
-	return b.head, nil
+	g.heads[b.Name] = b.head
+	return b.head
 }
 
 // forgetHead spares the next read a guess that is sure to be wrong.
@@ -48,7 +44,7 @@ type guess struct {
 var errWrongGuess = errors.New("the branch has moved")
 
 // ReadHead calls read with what [Graph.Head] would return, and saves a round trip: it
-// guesses the head, and read's first statement finds rows only if the guess holds. If it
+// guesses the head, and read's first statement also tells whether the guess holds. If it
 // does not, read is called again, so it must have no effects. Its snapshot is for one goroutine.
 func (g *Graph) ReadHead(ctx context.Context, branch string, read func(*Snapshot) error) error {
 	guess := &guess{branch: cmp.Or(branch, Main)}
@@ -78,64 +74,58 @@ func (s *Snapshot) is(other *Snapshot) bool {
 
 func (s *Snapshot) unconfirmed() bool { return s.guess != nil && s.guess.head == nil }
 
-// confirm fails if s is a wrong guess.
-func (s *Snapshot) confirm(c *conn) (err error) {
-	if !s.unconfirmed() {
-		return nil
-	}
-	if s.guess.head, err = s.graph.head(c, s.guess.branch); err == nil && !s.is(s.guess.head) {
-		return errWrongGuess
-	}
-	return err
-}
-
 // checkKept fails if the rows of s may have been reclaimed since it was looked up. A
 // commit's record changes before its rows go, so a check after a read covers that read.
-func (s *Snapshot) checkKept(c *conn) error {
+func (s *Snapshot) checkKept(c *conn) {
 	if len(s.view) == 1 {
-		return nil
+		return
 	}
-	switch one(c, firstInteger, keptIn, s.Commit.ID) {
-	case s.view.top().segment:
-		return nil
-	case 0:
-		return unknownCommit(s.Commit.ID)
+	switch segment := one(c, firstInteger, keptIn, s.Commit.ID); {
+	case segment == 0:
+		fail(unknownCommit(s.Commit.ID))
+	case segment != s.view.top().segment:
+		fail(errPublished)
 	}
-	return errPublished
 }
 
 const keptIn = "SELECT segment FROM commits WHERE id = ? AND kind != 'dropped'"
 
 // withRows lends a connection to read the rows of s.
-func (s *Snapshot) withRows(ctx context.Context, use func(*conn) error) error {
-	return s.graph.withReader(ctx, func(c *conn) error {
-		c.fail(s.confirm(c))
-		c.fail(use(c))
-		return s.checkKept(c)
+func (s *Snapshot) withRows(ctx context.Context, use func(*conn)) error {
+	return s.graph.withReader(ctx, func(c *conn) {
+		if s.unconfirmed() {
+			s.guess.head = s.graph.head(c, s.guess.branch)
+			if !s.is(s.guess.head) {
+				fail(errWrongGuess)
+			}
+		}
+		use(c)
+		s.checkKept(c)
 	})
 }
 
-// firstRows is [firstRows] within withRows, for a SELECT that ends in its WHERE clause.
-// The checks join that clause, so they need statements of their own only if it finds nothing.
-func (s *Snapshot) firstRows(ctx context.Context, sql string, p params) (rows Batch, more bool, err error) {
+// firstRows is [firstRows] with the checks of withRows in the same statement. Where one
+// fails, that adds a marked row, and more is true, so that the caller turns to withRows.
+func (s *Snapshot) firstRows(ctx context.Context, list, from string, p params) (rows Batch, more bool, err error) {
+	holds := "true"
 	if s.unconfirmed() {
-		sql += " AND (SELECT c.id FROM branches b JOIN commits c ON c.version = b.head WHERE b.name = " +
+		holds = "(SELECT c.id FROM branches b JOIN commits c ON c.version = b.head WHERE b.name = " +
 			p.bind(s.guess.branch) + ") = " + p.bind(s.Commit.ID)
 		if s.guess.branch != Main { // where a new schema is a new head
-			sql += " AND " + latestSchema + " = " + p.bind(s.latestSchema)
+			holds += " AND " + latestSchema + " = " + p.bind(s.latestSchema)
 		}
 	} else if len(s.view) > 1 {
-		sql, p = sql+" AND ("+keptIn+") = ?", append(p, s.Commit.ID, s.view.top().segment)
+		holds, p = "("+keptIn+") = ?", append(p, s.Commit.ID, s.view.top().segment)
 	}
-	err = s.graph.withReader(ctx, func(c *conn) error {
-		rows, more = firstRows(c, sql, p, batchSize)
-		if len(rows) > 0 && s.unconfirmed() {
-			s.guess.head = s
-		} else if len(rows) == 0 {
-			c.fail(s.confirm(c))
-			c.fail(s.checkKept(c))
-		}
-		return nil
-	})
+	width := strings.Count(list, ",") + 1
+	sql := "SELECT " + list + ", NULL FROM " + from +
+		" UNION ALL SELECT " + repeat("NULL", width) + ", 1 WHERE (" + holds + ") IS NOT TRUE"
+	err = s.graph.withReader(ctx, func(c *conn) { rows, more = firstRows(c, sql, p, batchSize) })
+	for i, row := range rows {
+		rows[i], more = row[:width], more || row[width] != nil
+	}
+	if s.unconfirmed() && err == nil && !more {
+		s.guess.head = s
+	}
 	return rows, more, err
 }

@@ -37,6 +37,8 @@ func TestReadHeadIsOneStatementAndSeesWhatAnotherProcessWrote(t *testing.T) {
 		must(read(branch, "alp"))
 		wantEqual(t, "a lookup", must(read(branch, "alp")), want)
 		wantEqual(t, "its statements", statements, 1)
+		must(read(branch, "nowhere"))
+		wantEqual(t, "the statements of a lookup that finds nothing", statements, 1)
 	}
 
 	other.put(Main, hut("alp", 3))

@@ -5,26 +5,22 @@ import "context"
 // Publish moves the target's head to a proposal, which keeps its id, author and
 // time. A published commit is returned as it is.
 func (g *Graph) Publish(ctx context.Context, commitID string) (Commit, error) {
-	return borrow(ctx, g.writing, func(c *conn) (Commit, error) {
-		held := findCommit(c, commitID)
+	return borrow(ctx, g.writing, func(c *conn) Commit {
+		held := knownCommit(c, commitID)
+		b := findBranch(c, held.Commit.Branch)
 		switch {
-		case held == nil:
-			return Commit{}, unknownCommit(commitID)
 		case held.Commit.Kind == Published:
-			return held.Commit, nil
+			return held.Commit
 		case held.Commit.Kind == Unattached:
-			return Commit{}, errorf(UnattachedCannotPublish,
+			fail(errorf(UnattachedCannotPublish,
 				"commit %s is an unattached snapshot and cannot be published; propose the change with as commit",
-				commitID)
-		}
-		switch b := findBranch(c, held.Commit.Branch); {
+				commitID))
 		case b == nil:
-			return Commit{}, moved(held.Commit.Branch, held.Commit.Parent, "")
+			fail(moved(held.Commit.Branch, held.Commit.Parent, ""))
 		case held.Commit.Stale:
-			return Commit{}, moved(b.Name, held.Commit.Parent, b.Head.ID)
-		default:
-			return g.publish(c, b, held), nil
+			fail(moved(b.Name, held.Commit.Parent, b.Head.ID))
 		}
+		return g.publish(c, b, held)
 	})
 }
 
@@ -53,16 +49,12 @@ func (g *Graph) publish(c *conn, b *branch, held *Snapshot) Commit {
 
 // Drop discards a held commit, live or not, with the snapshots built on it.
 func (g *Graph) Drop(ctx context.Context, commitID string) error {
-	return g.writing(ctx, func(c *conn) error {
-		held := findCommit(c, commitID)
-		switch {
-		case held == nil:
-			return unknownCommit(commitID)
-		case held.Commit.Kind == Published:
-			return errorf(Conflict, "commit %s is published and cannot be dropped", commitID)
+	return g.writing(ctx, func(c *conn) {
+		held := knownCommit(c, commitID)
+		if held.Commit.Kind == Published {
+			fail(errorf(Conflict, "commit %s is published and cannot be dropped", commitID))
 		}
 		dropHeld(c, held.Commit.Version)
-		return nil
 	})
 }
 

@@ -64,7 +64,7 @@ func openHuts(tb testing.TB) testGraph {
 // pragma sets an option of the connection that writes, if that is SQLite's.
 func (g testGraph) pragma(setting string) {
 	if _, ok := g.db.(File); ok {
-		must(0, g.withWriter(g.tb.Context(), func(c *conn) error { c.exec("PRAGMA " + setting); return nil }))
+		must(0, g.withWriter(g.tb.Context(), func(c *conn) { c.exec("PRAGMA " + setting) }))
 	}
 }
 

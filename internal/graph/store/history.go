@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
@@ -14,101 +15,56 @@ const (
 	maxCommits     = 1000
 )
 
-// Commits is a listing, newest first.
-type Commits struct {
-	Commits       []Commit `json:"commits"`
-	Head          string   `json:"head_commit_id"`
-	NextPageToken string   `json:"next_page_token,omitempty"`
-}
-
-// Commits lists a branch's first parents ("history", the default), its proposals
-// ("unpublished"), or its live "unattached" snapshots. Only history takes a limit.
-// Without one, the first page is as long as its bytes allow.
-func (g *Graph) Commits(ctx context.Context, branch, listing string, page Page) (Commits, error) {
-	history := listing == "" || listing == "history"
-	kind, items := CommitKind(listing), math.MaxInt32
-	switch {
-	case history && page.Token != "":
-		items = defaultCommits
-	case history:
-	case page.Limit != nil:
-		return Commits{}, refuse("the %s listing takes no limit", listing)
-	}
-	r, err := page.room(items, maxCommits)
-	if err != nil {
-		return Commits{}, err
-	}
-	branch = cmp.Or(branch, Main)
-	p, from := purpose{cmp.Or(listing, "history"), branch}, bookmark{Left: math.MaxInt64}
-	if page.Token != "" {
-		if from, err = g.unseal(p, "page_token", page.Token); err != nil {
-			return Commits{}, err
+// Commits lists, newest first, a branch's first parents (its history, the default), its
+// proposals, or its live unattached snapshots. Only history takes a limit. Without one,
+// the first page is as long as its bytes allow.
+func (g *Graph) Commits(ctx context.Context, branch string, listing gen.Listing, page Page) (gen.Commits, error) {
+	listing, branch = cmp.Or(listing, gen.ListingHistory), cmp.Or(branch, Main)
+	return borrow(ctx, g.reading, func(c *conn) (list gen.Commits) {
+		p, at, items := purpose{string(listing), branch}, bookmark{Left: math.MaxInt64}, math.MaxInt32
+		if page.Token != "" {
+			at = g.unseal(p, "page_token", page.Token)
 		}
-	}
-	return borrow(ctx, g.reading, func(c *conn) (list Commits, err error) {
-		var next *bookmark
-		if history {
-			next, err = list.addHistory(c, r, branch, from)
-		} else {
-			next, err = list.addHeld(c, r, branch, kind, from)
+		if listing != gen.ListingHistory && page.Limit != nil {
+			refuse("the %s listing takes no limit", listing)
+		} else if listing == gen.ListingHistory && page.Token != "" {
+			items = defaultCommits
 		}
-		if next != nil {
-			list.NextPageToken = g.seal(p, *next)
+		r := page.room(items, maxCommits)
+		// add lists the commits that a condition selects, and reports whether all had room.
+		add := func(condition string, args ...value.Value) bool {
+			sql := "SELECT " + commitColumns + " FROM commits c WHERE " + condition + " ORDER BY version DESC"
+			most := min(r.items, r.whole/commitOverhead+1) + 1
+			for row := range c.rows(sql+limitClause, append(args, int64(most))...) {
+				commit := readCommit(row)
+				if !r.take(commitBytes(commit)) {
+					at.From, at.Left = commit.ID, commit.Version
+					list.NextPageToken = g.seal(p, at)
+					return false
+				}
+				list.Commits = append(list.Commits, commit)
+			}
+			return true
 		}
-		return list, err
+		if listing != gen.ListingHistory {
+			b, oldestAnchor := knownBranch(c, branch), int64(1) // a proposal stays listed when it is stale
+			if listing == gen.ListingUnattached {
+				oldestAnchor = b.Head.Version
+			}
+			list.HeadCommitId = b.Head.ID
+			add("target = ? AND anchor >= ? AND anchor > 0 AND kind || '' = ? AND version + 0 <= ?",
+				b.key, oldestAnchor, string(listing), at.Left)
+			return list
+		}
+		if page.Token == "" {
+			at.To = knownBranch(c, branch).Head.ID
+		}
+		list.HeadCommitId = at.To // the head that the first page saw
+		for _, run := range lineageOf(c, liveCommit(c, cmp.Or(at.From, at.To))) {
+			if !add("segment = ? AND version <= ?", run.segment, run.upto) {
+				break
+			}
+		}
+		return list
 	})
-}
-
-// add lists the commits that a condition selects, and returns the first that has no room.
-func (list *Commits) add(c *conn, r *room, condition string, args ...value.Value) (next *Commit) {
-	sql := "SELECT " + commitColumns + " FROM commits c WHERE " + condition + " ORDER BY version DESC" + limitClause
-	most := min(r.items, r.whole/commitOverhead+1) + 1
-	for row := range c.rows(sql, append(args, int64(most))...) {
-		commit := readCommit(row)
-		if !r.take(commit.bytes()) {
-			return &commit
-		}
-		list.Commits = append(list.Commits, commit)
-	}
-	return nil
-}
-
-func (list *Commits) addHeld(c *conn, r *room, branch string, kind CommitKind, from bookmark) (*bookmark, error) {
-	b, err := knownBranch(c, branch)
-	if err != nil {
-		return nil, err
-	}
-	// A proposal stays listed when it is stale.
-	oldestAnchor := int64(1)
-	if kind == Unattached {
-		oldestAnchor = b.Head.Version
-	}
-	list.Head = b.Head.ID
-	const held = "target = ? AND anchor >= ? AND anchor > 0 AND kind || '' = ? AND version + 0 <= ?"
-	if next := list.add(c, r, held, b.key, oldestAnchor, string(kind), from.Left); next != nil {
-		return &bookmark{Left: next.Version}, nil
-	}
-	return nil, nil
-}
-
-// addHistory goes on from a page's first commit, and reports the head that the first page saw.
-func (list *Commits) addHistory(c *conn, r *room, branch string, from bookmark) (*bookmark, error) {
-	if from.To == "" {
-		b, err := knownBranch(c, branch)
-		if err != nil {
-			return nil, err
-		}
-		from = bookmark{From: b.Head.ID, To: b.Head.ID}
-	}
-	newest, err := liveCommit(c, from.From)
-	if err != nil {
-		return nil, err
-	}
-	list.Head = from.To
-	for _, run := range lineageOf(c, newest) {
-		if next := list.add(c, r, "segment = ? AND version <= ?", run.segment, run.upto); next != nil {
-			return &bookmark{From: next.ID, To: list.Head}, nil
-		}
-	}
-	return nil, nil
 }

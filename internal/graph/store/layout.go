@@ -16,15 +16,14 @@ import (
 // format changes with anything that this file lays out.
 const format = 2
 
-func checkFormat(found int64) error {
+func checkFormat(found int64) {
 	switch {
 	case found < 1:
-		return errors.New("it is not a graph's database")
+		fail(errors.New("it is not a graph's database"))
 	case found > format:
-		return fmt.Errorf("the database has format version %d, and this graphd reads up to version %d; "+
-			"use a newer graphd", found, format)
+		fail(fmt.Errorf("the database has format version %d, and this graphd reads up to version %d; "+
+			"use a newer graphd", found, format))
 	}
-	return nil
 }
 
 // historyTables define all but the entities. docs/graph-storage.md says what each holds.
@@ -75,7 +74,7 @@ func layOutHistory(c *conn) {
 }
 
 // initialize lays out a graph with one empty commit on main.
-func initialize(c *conn, schema *model.Schema) error {
+func initialize(c *conn, schema *model.Schema) {
 	layOutHistory(c)
 	c.exec("INSERT INTO graph VALUES (?, ?, ?, 0)", int64(format), rand.Text(), rootSegment)
 	alter(c, &model.Schema{}, schema)
@@ -84,7 +83,6 @@ func initialize(c *conn, schema *model.Schema) error {
 	first.save(c)
 	main := insertBranch(c, Main, first, "", "")
 	c.exec("INSERT INTO segments VALUES (?, 0, 0, ?, ?)", rootSegment, main.key, view{}.encode())
-	return c.err
 }
 
 // newKey returns a number that no branch or segment has had.

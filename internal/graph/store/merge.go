@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 )
 
@@ -20,53 +21,31 @@ type MergeOptions struct {
 	ConflictBytes int
 }
 
-// An Outcome says what a merge did.
-type Outcome string
-
-// The outcomes of a merge.
-const (
-	AlreadyUpToDate Outcome = "already_up_to_date"
-	FastForward     Outcome = "fast_forward"
-	Merged          Outcome = "merged"
-)
-
-// A Base is the heads of two branches and their newest merge base.
-type Base struct{ Source, Target, Base Commit }
-
-// sides is a Base as the store works with it.
+// sides are two branches and the state that their heads come from.
 type sides struct {
 	source, target *branch
 	base           *origin
 }
 
-func findSides(c *conn, source, target string) (s sides, err error) {
-	if s.source, err = knownBranch(c, source); err != nil {
-		return s, err
-	}
-	if s.target, err = knownBranch(c, target); err != nil {
-		return s, err
-	}
-	s.base = originOf(mergeBases(c, []*Snapshot{s.source.head}, s.target.head)...)
-	return s, nil
+func findSides(c *conn, source, target string) sides {
+	from, into := knownBranch(c, source), knownBranch(c, target)
+	return sides{from, into, originOf(mergeBases(c, []*Snapshot{from.head}, into.head)...)}
 }
 
 // MergeBase returns the newest commit that both heads descend from.
-func (g *Graph) MergeBase(ctx context.Context, source, target string) (Base, error) {
-	return borrow(ctx, g.reading, func(c *conn) (Base, error) {
-		s, err := findSides(c, source, target)
-		if err != nil {
-			return Base{}, err
+func (g *Graph) MergeBase(ctx context.Context, source, target string) (gen.MergeBase, error) {
+	return borrow(ctx, g.reading, func(c *conn) gen.MergeBase {
+		s := findSides(c, source, target)
+		return gen.MergeBase{
+			Source: s.source.Name, SourceCommitId: s.source.Head.ID,
+			Target: s.target.Name, TargetCommitId: s.target.Head.ID, MergeBase: s.base.newest().Commit,
 		}
-		return Base{s.source.Head, s.target.Head, s.base.newest().Commit}, nil
 	})
 }
 
 // Merge merges Source into Target, or is a [Conflict]. The commit is
 // nil for a dry run and when the target is up to date.
-func (g *Graph) Merge(ctx context.Context, opts MergeOptions) (Outcome, *Commit, error) {
-	if cmp.Or(opts.Source, Main) == cmp.Or(opts.Target, Main) {
-		return "", nil, refuse("branch %q cannot be merged into itself", cmp.Or(opts.Source, Main))
-	}
+func (g *Graph) Merge(ctx context.Context, opts MergeOptions) (gen.MergeOutcome, *Commit, error) {
 	if opts.DryRun {
 		// A dry run needs the writer to check constraints, and only a reader's rights.
 		// With one at a time in the queue, no number of them holds up a write for long.
@@ -75,20 +54,20 @@ func (g *Graph) Merge(ctx context.Context, opts MergeOptions) (Outcome, *Commit,
 		}
 		defer g.dryRun.Release(1)
 	}
-	outcome := Merged
-	commit, err := borrow(ctx, g.writing, func(c *conn) (*Commit, error) {
-		s, err := findSides(c, opts.Source, opts.Target)
-		if err != nil {
-			return nil, err
+	outcome := gen.MergeOutcomeMerged
+	commit, err := borrow(ctx, g.writing, func(c *conn) *Commit {
+		if cmp.Or(opts.Source, Main) == cmp.Or(opts.Target, Main) {
+			refuse("branch %q cannot be merged into itself", cmp.Or(opts.Source, Main))
 		}
+		s := findSides(c, opts.Source, opts.Target)
 		switch s.base.newest().Commit.ID {
 		case s.source.Head.ID:
-			outcome = AlreadyUpToDate
-			return nil, nil
+			outcome = gen.MergeOutcomeAlreadyUpToDate
+			return nil
 		case s.target.Head.ID:
-			outcome = FastForward
+			outcome = gen.MergeOutcomeFastForward
 			if opts.DryRun {
-				return nil, nil // the result would be the source's head, which is sound
+				return nil // the result would be the source's head, which is sound
 			}
 		}
 		return g.merge(c, s, opts)
@@ -96,7 +75,7 @@ func (g *Graph) Merge(ctx context.Context, opts MergeOptions) (Outcome, *Commit,
 	return outcome, commit, err
 }
 
-func (g *Graph) merge(c *conn, s sides, opts MergeOptions) (*Commit, error) {
+func (g *Graph) merge(c *conn, s sides, opts MergeOptions) *Commit {
 	kind := Published
 	if opts.AsCommit {
 		kind = Unpublished
@@ -109,13 +88,14 @@ func (g *Graph) merge(c *conn, s sides, opts MergeOptions) (*Commit, error) {
 	}
 	conflicts := tx.replay(incoming)
 	tx.check(func(v *Violation) { conflicts = append(conflicts, v) })
-	switch {
-	case len(conflicts) > 0:
-		return nil, mergeRefusal(s, conflicts, opts.ConflictBytes)
-	case opts.DryRun:
-		return nil, errUndo
+	if len(conflicts) > 0 {
+		fail(mergeRefusal(s, conflicts, opts.ConflictBytes))
 	}
-	return tx.finish(), nil
+	if opts.DryRun {
+		c.undo = true
+		return nil
+	}
+	return tx.finish()
 }
 
 // replay makes m's changes where the entity is still as m found it, and returns
@@ -170,8 +150,11 @@ func mergeRefusal(s sides, conflicts []*Violation, bytes int) error {
 	e := errorf(Conflict, "%q cannot be merged into %q; conflict 1 of %d: %s",
 		s.source.Name, s.target.Name, len(conflicts), conflicts[0].Message)
 
-	r, _ := Page{Bytes: bytes}.room(len(conflicts), 0) // only a limit can be refused
+	r := Page{Bytes: bytes}.room(len(conflicts), 0)
 	listed := slices.IndexFunc(conflicts, func(v *Violation) bool {
+		if len(v.ID) > r.whole {
+			v.ID = "" // the message has its start
+		}
 		return !r.take(deltaOverhead + len(v.Type) + len(v.ID) + len(v.Message))
 	})
 	if listed < 0 {

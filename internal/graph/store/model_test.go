@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/lockstep/lockstep/gen"
 )
 
 // This file is the plain model that the store is compared with: every commit is
@@ -139,13 +141,13 @@ func (s state) image(n name) string {
 func modelDiff(before, after state, f Filter) []string {
 	var lines []string
 	for _, n := range namesIn(before, after) {
-		op := "update"
+		op := gen.OpUpdate
 		if _, ok := before[n]; !ok {
 			op = "insert"
 		} else if _, ok := after[n]; !ok {
 			op = "delete"
 		}
-		kind, typeName := []string{"node", "edge"}[n.kind], []string{"Hut", "Trail"}[n.kind]
+		kind, typeName := []gen.EntityKind{"node", "edge"}[n.kind], []string{"Hut", "Trail"}[n.kind]
 		if !before.agrees(after, n) && (f.Ops == nil || slices.Contains(f.Ops, op)) &&
 			(f.Kinds == nil || slices.Contains(f.Kinds, kind)) && (f.Types == nil || slices.Contains(f.Types, typeName)) {
 			lines = append(lines, fmt.Sprintf("%s:%s %q %s %s %s", kind, typeName, n.id, op, before.image(n), after.image(n)))

@@ -2,7 +2,9 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 )
 
@@ -36,15 +38,15 @@ type room struct {
 }
 
 // room takes the default number of items, and the most.
-func (p Page) room(items, most int) (*room, error) {
+func (p Page) room(items, most int) *room {
 	if p.Limit != nil {
 		items = *p.Limit
 		if items < 1 || items > most {
-			return nil, refuse("limit must be from 1 to %d, not %d", most, items)
+			refuse("limit must be from 1 to %d, not %d", most, items)
 		}
 	}
 	bytes := cmp.Or(p.Bytes, defaultPageBytes)
-	return &room{items, bytes, bytes}, nil
+	return &room{items, bytes, bytes}
 }
 
 // take reports whether one more item fits, and counts it if so.
@@ -57,7 +59,7 @@ func (r *room) take(bytes int) bool {
 	return true
 }
 
-func (m Commit) bytes() int { return commitOverhead + len(m.Branch) + len(m.Actor) }
+func commitBytes(m Commit) int { return commitOverhead + len(m.Branch) + len(m.Actor) }
 
 // A listing is a request for changes, as it is being answered.
 type listing struct {
@@ -66,37 +68,48 @@ type listing struct {
 	room    *room
 }
 
-func (g *Graph) newListing(c *conn, f Filter, page Page) (l listing, err error) {
-	l.history = g.latestSchemas(c)
-	if l.filter, err = l.history.checkFilter(f); err != nil {
-		return l, err
-	}
-	l.room, err = page.room(defaultChanges, maxChanges)
-	return l, err
+func (g *Graph) newListing(c *conn, f Filter, page Page) listing {
+	h := g.latestSchemas(c)
+	return listing{h, h.checkFilter(f), page.room(defaultChanges, maxChanges)}
 }
+
+// A position is a place in diff order: a type's index, the [idStart] of the entity to come,
+// and how many differences with that start come before it.
+type position struct {
+	Type int    `json:"t,omitzero"`
+	ID   string `json:"i,omitzero"`
+	Skip int    `json:"s,omitzero"`
+}
+
+// idStart returns as much of an id as a token or a query may hold, as either must fit in a
+// tool call.
+func idStart(id string) string { return fmt.Sprintf("%.1024s", id) }
 
 // fill returns as many of m's changes from a position on as there is room for, and
 // the position of the next one, if there is one.
-func (l listing) fill(c *conn, m comparison, schema *model.Schema, from position) (deltas []Delta, next *position) {
+func (l listing) fill(c *conn, m comparison, schema *model.Schema, from position) (deltas []gen.Delta, next *position) {
 	for _, t := range l.filter.typesIn(schema) {
 		if t.Index < from.Type {
 			continue
 		}
 		if t.Index > from.Type {
-			from.ID = ""
+			from = position{Type: t.Index}
 		}
-		ref := TypeRef{string(t.Kind) + ":" + t.Name, t.Name}
+		at := position{t.Index, from.ID, -1}
 		for batch := range m.differences(c, t, from.ID, l.room.items+1) {
 			for _, d := range batch {
-				if !selects(l.filter.ops, string(d.op())) {
+				at.Skip++
+				if start := idStart(d.id); start != at.ID {
+					at.ID, at.Skip = start, 0
+				}
+				if at.ID == from.ID && at.Skip < from.Skip || !selects(l.filter.Ops, d.op()) {
 					continue
 				}
-				overhead := deltaOverhead + 2*len(t.Name) + len(d.id)
-				before, after, bytes := images(t, d, l.room.whole-overhead)
-				if !l.room.take(overhead + bytes) {
-					return deltas, &position{t.Index, d.id}
+				delta, bytes := d.delta(t, l.room.whole)
+				if !l.room.take(bytes) {
+					return deltas, &at
 				}
-				deltas = append(deltas, Delta{t.Kind, ref, d.id, d.op(), before, after})
+				deltas = append(deltas, delta)
 			}
 		}
 	}

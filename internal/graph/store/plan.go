@@ -12,20 +12,10 @@ import (
 // A Plan is what it takes to go from a graph's schema to another.
 type Plan struct {
 	// Steps is empty when the schemas differ only in comments and layout.
-	Steps []Step
+	Steps []string
 	// Refusals say why the change cannot be made.
-	Refusals []string
-}
-
-// A Step is one difference that can be applied.
-type Step struct {
-	Text      string
+	Refusals  []string
 	LosesData bool
-}
-
-// LosesData reports whether a step does.
-func (p Plan) LosesData() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.LosesData })
 }
 
 type planner struct {
@@ -34,11 +24,12 @@ type planner struct {
 }
 
 func (p *planner) step(format string, args ...any) {
-	p.Steps = append(p.Steps, Step{Text: fmt.Sprintf(format, args...)})
+	p.Steps = append(p.Steps, fmt.Sprintf(format, args...))
 }
 
-func (p *planner) drop(format string, args ...any) {
-	p.Steps = append(p.Steps, Step{"drop " + fmt.Sprintf(format, args...), true})
+func (p *planner) drop(what string) {
+	p.step("drop %s (loses data)", what)
+	p.LosesData = true
 }
 
 func (p *planner) refuse(format string, args ...any) {
@@ -79,7 +70,7 @@ func (h *schemaHistory) plan(next *model.Schema) Plan {
 	}
 	for _, t := range old.Types {
 		if typeNumbered(next, t.Number) == nil {
-			p.drop("%s", typeName(t))
+			p.drop(typeName(t))
 		}
 	}
 	switch {
@@ -202,7 +193,7 @@ func (p *planner) changeProperties(old, t *model.EntityType) {
 	}
 	for _, was := range old.Properties {
 		if propertyNumbered(t, was.Number) == nil {
-			p.drop("property %s.%s", t.Name, was.Name)
+			p.drop("property " + t.Name + "." + was.Name)
 		}
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/lockstep/lockstep/internal/graph/model"
 )
 
 const planSchema = `
@@ -15,10 +13,7 @@ node Peak { height: I32 }
 edge Trail: Hut -> Hut @card(0..3) { km: F64? }`
 
 func planText(plan Plan) string {
-	var lines []string
-	for _, s := range plan.Steps {
-		lines = append(lines, s.Text+map[bool]string{true: " (loses data)"}[s.LosesData])
-	}
+	lines := plan.Steps
 	for _, r := range plan.Refusals {
 		lines = append(lines, "refused: "+r)
 	}
@@ -112,7 +107,7 @@ func TestDroppingNeedsLeave(t *testing.T) {
 	g := openHuts(t)
 	plan, commit, err := g.ApplySchema(t.Context(), strings.Replace(hutSchema, "map: Blob?", "", 1), false)
 	wantEqual(t, "commit", must(commit, err), nil)
-	wantEqual(t, "loses data", plan.LosesData(), true)
+	wantEqual(t, "loses data", plan.LosesData, true)
 	wantEqual(t, "schema", must(g.CurrentSchema(t.Context())).Source, hutSchema)
 }
 
@@ -133,7 +128,7 @@ func TestCursorsAndPagesOutliveARename(t *testing.T) {
 	ids := func(poll Poll) (seen string) {
 		for _, block := range must(g.Poll(ctx, poll)).Blocks {
 			for _, d := range block.Changes {
-				seen += d.Type.Name + ":" + d.ID + " "
+				seen += d.Type.Name + ":" + d.Id + " "
 			}
 		}
 		return seen
@@ -142,7 +137,7 @@ func TestCursorsAndPagesOutliveARename(t *testing.T) {
 	for _, filter := range []Filter{huts, {Types: []string{"Lodge"}}} {
 		wantEqual(t, "from a cursor", ids(Poll{Cursor: cursor, Filter: filter}), "Lodge:alp Lodge:bog ")
 	}
-	blob := must(g.head(Main).Blob(ctx, Selector{model.Node, "Lodge", "bog", "plan"}))
+	blob := must(g.head(Main).Blob(ctx, nodeCell("Lodge", "bog", "plan")))
 	wantEqual(t, "blob", string(must(g.Content(ctx, blob))), "hi")
 }
 

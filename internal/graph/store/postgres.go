@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/lockstep/lockstep/internal/graph/model"
 )
@@ -95,6 +96,12 @@ func NewPostgres(url, graphID string) (*Postgres, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
+	// An abandoned statement is stopped in the server, and its connection is kept.
+	config.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{
+			Conn: c, CancelRequestDelay: 20 * time.Millisecond, DeadlineDelay: 5 * time.Second,
+		}
+	}
 	return &Postgres{config, schema}, nil
 }
 
@@ -108,10 +115,14 @@ func (p *Postgres) connect(ctx context.Context, writeLock string) *conn {
 
 func (p *Postgres) reader(ctx context.Context) *conn { return p.connect(ctx, "") }
 
+func (p *Postgres) writer(ctx context.Context) *conn {
+	return p.connect(ctx, "LOCK TABLE graph IN SHARE ROW EXCLUSIVE MODE")
+}
+
 // Exists implements [Database].
-func (p *Postgres) Exists(ctx context.Context) (bool, error) {
-	c := p.reader(ctx)
-	return hasGraph(c), c.finish()
+func (p *Postgres) Exists(ctx context.Context) (exists bool, err error) {
+	err = p.reader(ctx).useAndClose(func(c *conn) { exists = hasGraph(c) })
+	return exists, err
 }
 
 func hasGraph(c *conn) bool {
@@ -119,26 +130,25 @@ func hasGraph(c *conn) bool {
 		WHERE schemaname = current_setting('search_path') AND tablename = 'graph'`) > 0
 }
 
-func (p *Postgres) create(ctx context.Context, fill func(*conn) error) error {
+func (p *Postgres) create(ctx context.Context, fill func(*conn)) error {
 	// Processes that start together take turns, and the later ones find the graph there.
-	c := p.connect(ctx, "SELECT pg_advisory_xact_lock(hashtext(current_setting('search_path')))")
-	defer c.Close()
-	if encoding := one(c, firstText, "SELECT current_setting('server_encoding')"); encoding != "UTF8" {
-		c.fail(fmt.Errorf("the database has the encoding %s, and must have UTF8", encoding))
-	}
-	return c.transact(true, func(c *conn) error {
-		if hasGraph(c) {
-			return errExists
+	const lock = "SELECT pg_advisory_xact_lock(hashtext(current_setting('search_path')))"
+	return p.connect(ctx, lock).useAndClose(func(c *conn) {
+		if encoding := one(c, firstText, "SELECT current_setting('server_encoding')"); encoding != "UTF8" {
+			fail(fmt.Errorf("the database has the encoding %s, and must have UTF8", encoding))
 		}
-		c.exec("CREATE SCHEMA IF NOT EXISTS " + pgx.Identifier{p.schema}.Sanitize())
-		return fill(c)
+		c.transact(true, func(c *conn) {
+			if hasGraph(c) {
+				fail(errExists)
+			}
+			c.exec("CREATE SCHEMA IF NOT EXISTS " + pgx.Identifier{p.schema}.Sanitize())
+			fill(c)
+		})
 	})
 }
 
-func (p *Postgres) open(ctx context.Context, _ *model.Schema) *conn {
-	c := p.connect(ctx, "LOCK TABLE graph IN SHARE ROW EXCLUSIVE MODE")
-	c.fail(checkFormat(one(c, firstInteger, "SELECT format FROM graph")))
-	return c
+func (p *Postgres) open(c *conn, _ *model.Schema) {
+	checkFormat(one(c, firstInteger, "SELECT format FROM graph"))
 }
 
 // Await gives a server that is restarting half a minute to answer. It does not wait

@@ -2,17 +2,15 @@ package store
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"regexp"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/lockstep/lockstep/internal/graph/value"
@@ -28,8 +26,6 @@ type postgresSession struct {
 	writeLock string
 	// conn is nil until the first statement.
 	conn          *pgx.Conn
-	statements    map[string]*pgconn.StatementDescription
-	preparedBytes int
 	inTransaction bool
 }
 
@@ -43,21 +39,12 @@ func (s *postgresSession) Close() error {
 	return nil
 }
 
-func (s *postgresSession) connect(ctx context.Context) error {
-	config := s.config.Copy()
-	// An abandoned statement is stopped in the server, and its connection is kept.
-	config.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{
-			Conn: c, CancelRequestDelay: 20 * time.Millisecond, DeadlineDelay: 5 * time.Second,
-		}
-	}
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
+func (s *postgresSession) connect(ctx context.Context) (err error) {
+	if s.conn, err = pgx.ConnectConfig(ctx, s.config); err != nil {
 		return err
 	}
-	s.conn, s.statements, s.preparedBytes = conn, map[string]*pgconn.StatementDescription{}, 0
 	// An acknowledged write is durable, whatever the server's default.
-	_, err = conn.Exec(ctx,
+	_, err = s.conn.Exec(ctx,
 		"SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'")
 	return err
 }
@@ -87,15 +74,11 @@ func (s *postgresSession) query(
 	ctx context.Context, sql string, args []value.Value, each func([]value.Value) bool,
 ) error {
 	return s.connected(ctx, func() (bool, error) {
-		statement, err := s.prepare(ctx, sql)
-		if err != nil {
-			return true, err
-		}
 		bound := make([]any, len(args))
 		for i, v := range args {
-			bound[i] = toPostgres(v, statement.ParamOIDs[i])
+			bound[i] = toPostgres(v)
 		}
-		rows, _ := s.conn.Query(ctx, statement.SQL, bound...) // rows.Err repeats a failure
+		rows, _ := s.conn.Query(ctx, numberParameters(sql), bound...) // rows.Err repeats a failure
 		defer rows.Close()
 		var row []value.Value
 		for each != nil && rows.Next() {
@@ -116,35 +99,19 @@ func (s *postgresSession) query(
 	})
 }
 
-var parameter = regexp.MustCompile(`\?\d*`)
-
-func (s *postgresSession) prepare(ctx context.Context, sql string) (*pgconn.StatementDescription, error) {
-	if statement := s.statements[sql]; statement != nil {
-		return statement, nil
-	}
-	if s.preparedBytes > maxPreparedBytes {
-		clear(s.statements)
-		s.preparedBytes = 0
-		if err := s.conn.DeallocateAll(ctx); err != nil {
-			return nil, err
+// numberParameters spells them as PostgreSQL does. As in SQLite, a bare ? is one above the
+// highest so far. Our SQL numbers none above ?9, and has no text with a ?.
+func numberParameters(sql string) string {
+	parts, highest := strings.Split(sql, "?"), 0
+	for i := 1; i < len(parts); i++ {
+		if part := parts[i]; part != "" && '1' <= part[0] && part[0] <= '9' {
+			highest = max(highest, int(part[0]-'0'))
+		} else {
+			highest++
+			parts[i] = strconv.Itoa(highest) + part
 		}
 	}
-	// As in SQLite, a bare ? is one above the highest so far. No text in our SQL has a ?.
-	highest := 0
-	numbered := parameter.ReplaceAllStringFunc(sql, func(mark string) string {
-		n, err := strconv.Atoi(mark[1:])
-		if err != nil {
-			n = highest + 1
-		}
-		highest = max(highest, n)
-		return "$" + strconv.Itoa(n)
-	})
-	statement, err := s.conn.Prepare(ctx, numbered, numbered)
-	if err == nil {
-		s.statements[sql] = statement
-		s.preparedBytes += len(sql)
-	}
-	return statement, err
+	return strings.Join(parts, "$")
 }
 
 // PostgreSQL's text cannot hold NUL. This spelling keeps the order of the bytes.
@@ -153,20 +120,29 @@ var (
 	unescapeNUL = strings.NewReplacer("\x01\x01", "\x00", "\x01\x02", "\x01")
 )
 
-func toPostgres(v value.Value, parameterType uint32) any {
+func toPostgres(v value.Value) any {
 	switch v := v.(type) {
 	case string:
 		// No stored text is other than UTF-8, so such a name matches nothing either way.
 		return escapeNUL.Replace(strings.ToValidUTF8(v, "\x00\uFFFD"))
 	case []byte:
-		if parameterType == pgtype.NumericOID {
-			return binary.BigEndian.Uint64(v)
-		}
-		if v == nil {
-			return []byte{} // nil would be bound as null
-		}
+		return bytesOrU64{v}
 	}
 	return v
+}
+
+// A bytesOrU64 is bound as whichever its parameter wants, and never as null.
+type bytesOrU64 struct{ bytes []byte }
+
+func (v bytesOrU64) BytesValue() ([]byte, error) {
+	if v.bytes == nil {
+		return []byte{}, nil
+	}
+	return v.bytes, nil
+}
+
+func (v bytesOrU64) NumericValue() (pgtype.Numeric, error) {
+	return pgtype.Numeric{Int: new(big.Int).SetBytes(v.bytes), Valid: true}, nil
 }
 
 func fromPostgres(cell any) value.Value {
@@ -256,7 +232,7 @@ func (s *postgresSession) classify(ctx context.Context, err error) error {
 		_ = s.Close()
 		f = errUnreachable
 	case code == "54000": // program_limit_exceeded
-		e := refuse("a value is too long for PostgreSQL, " +
+		e := errorf(Invalid, "a value is too long for PostgreSQL, "+
 			"which indexes about 2,600 bytes of an id, or of an edge's two ends")
 		e.Cause = err
 		return e

@@ -124,7 +124,7 @@ func TestProcessesShareOneGraph(t *testing.T) {
 	wantEqual(t, "conditional writes that won", won.Load(), 1)
 	token := must(graphs[1].Poll(ctx, Poll{Start: "beginning", Page: Page{Limit: new(1)}})).NextPageToken
 	wantEqual(t, "the next page elsewhere",
-		must(graphs[2].Poll(ctx, Poll{Page: Page{Token: token}})).Blocks[0].Changes[0].ID, "bog")
+		must(graphs[2].Poll(ctx, Poll{Page: Page{Token: token}})).Blocks[0].Changes[0].Id, "bog")
 
 	// One graph's write in progress does not hold up another graph's.
 	other := openAt(t, newPostgres(t), hutSchema)

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
@@ -246,7 +247,10 @@ func (w *world) mergeBranches(source, target *modelBranch) {
 	opts := MergeOptions{Source: source.name, Target: target.name, DryRun: w.IntN(8) == 0}
 	opts.AsCommit = !opts.DryRun && w.IntN(5) == 0
 	base := modelBase(source.head, target.head)
-	wantEqual(w.tb, "merge base", must(w.MergeBase(w.tb.Context(), source.name, target.name)), Base{source.head.Commit, target.head.Commit, base.Commit})
+	wantEqual(w.tb, "merge base", must(w.MergeBase(w.tb.Context(), source.name, target.name)), gen.MergeBase{
+		Source: source.name, SourceCommitId: source.head.ID,
+		Target: target.name, TargetCommitId: target.head.ID, MergeBase: base.Commit,
+	})
 	outcome, commit, err := w.Merge(w.tb.Context(), opts)
 	if source == target {
 		wantEqual(w.tb, "status of a merge into itself", statusOf(err), 400)
@@ -265,15 +269,15 @@ func (w *world) mergeBranches(source, target *modelBranch) {
 		return
 	}
 	wantEqual(w.tb, "error of a merge", err, nil)
-	want := Merged
+	want := gen.MergeOutcomeMerged
 	switch base {
 	case source.head:
-		want = AlreadyUpToDate
+		want = gen.MergeOutcomeAlreadyUpToDate
 	case target.head:
-		want = FastForward
+		want = gen.MergeOutcomeFastForward
 	}
 	wantEqual(w.tb, "outcome", outcome, want)
-	wantEqual(w.tb, "no commit", commit == nil, opts.DryRun || want == AlreadyUpToDate)
+	wantEqual(w.tb, "no commit", commit == nil, opts.DryRun || want == gen.MergeOutcomeAlreadyUpToDate)
 	if w.seen[string(outcome)]++; commit != nil {
 		var hold CommitKind
 		if opts.AsCommit {
@@ -383,12 +387,12 @@ func (w *world) compareState(c *modelCommit) {
 }
 
 func (w *world) filter() Filter {
-	return pick(w, []Filter{{}, {}, {}, {Kinds: []string{"edge"}}, {Types: []string{"Hut"}, Ops: []string{"delete", "update"}}, {Ops: []string{"insert"}}})
+	return pick(w, []Filter{{}, {}, {}, {Kinds: []gen.EntityKind{"edge"}}, {Types: []string{"Hut"}, Ops: []gen.Op{"delete", "update"}}, {Ops: []gen.Op{"insert"}}})
 }
 
-func deltaLines(deltas []Delta) (lines []string) {
+func deltaLines(deltas []gen.Delta) (lines []string) {
 	for _, d := range deltas {
-		lines = append(lines, fmt.Sprintf("%s %q %s %s %s", d.Type.ID, d.ID, d.Op, jsonOf(d.Before), jsonOf(d.After)))
+		lines = append(lines, fmt.Sprintf("%s %q %s %s %s", d.Type.Id, d.Id, d.Op, jsonOf(d.Before), jsonOf(d.After)))
 	}
 	return lines
 }
@@ -399,7 +403,7 @@ func (w *world) wantLines(what string, got, want []string) {
 }
 
 // compareDiff pages through a diff with a random filter and random limits.
-func (w *world) compareDiff(before, after *modelCommit, get func(Filter, Page) ([]Delta, string)) {
+func (w *world) compareDiff(before, after *modelCommit, get func(Filter, Page) ([]gen.Delta, string)) {
 	var got []string
 	f := w.filter()
 	for page := (Page{}); page.Limit == nil || page.Token != ""; {
@@ -426,13 +430,13 @@ func (w *world) compareCommits() {
 	for _, c := range live {
 		w.compareState(c)
 		if c.parent != nil {
-			w.compareDiff(c.parent, c, func(f Filter, page Page) ([]Delta, string) {
-				block, next, err := must(w.At(ctx, c.ID)).Changes(ctx, f, page)
-				return must(block.Changes, err), next
+			w.compareDiff(c.parent, c, func(f Filter, page Page) ([]gen.Delta, string) {
+				d := must(must(w.At(ctx, c.ID)).Changes(ctx, f, page))
+				return d.Changes, d.NextPageToken
 			})
 		}
 		other := pick(w, live)
-		w.compareDiff(c, other, func(f Filter, page Page) ([]Delta, string) {
+		w.compareDiff(c, other, func(f Filter, page Page) ([]gen.Delta, string) {
 			d := must(w.Diff(ctx, c.ID, other.ID, f, page, func(string) error { return nil }))
 			return d.Changes, d.NextPageToken
 		})
@@ -447,7 +451,7 @@ func (w *world) compareBranches() {
 		if slices.ContainsFunc(slices.Collect(maps.Values(base.state)), func(t thing) bool { return t.disputed }) {
 			base, other = b.head, b // git would show conflict markers, which have no image
 		}
-		w.compareDiff(base, b.head, func(f Filter, page Page) ([]Delta, string) {
+		w.compareDiff(base, b.head, func(f Filter, page Page) ([]gen.Delta, string) {
 			d := must(w.BranchDiff(ctx, b.name, other.name, f, page))
 			return d.Changes, d.NextPageToken
 		})
@@ -456,18 +460,21 @@ func (w *world) compareBranches() {
 	}
 }
 
+var listings = []gen.Listing{"history", "unpublished", "unattached"}
+
 func (w *world) compareListings(b *modelBranch) {
-	want := map[string][]Commit{}
+	want := map[gen.Listing][]Commit{}
 	for _, c := range b.head.firstParents() {
 		want["history"] = append(want["history"], c.Commit)
 	}
 	for _, c := range slices.Backward(w.commits) {
 		if c.Kind != Published && c.target == b && c.live() {
-			want[string(c.Kind)] = append(want[string(c.Kind)], c.listed())
+			want[gen.Listing(c.Kind)] = append(want[gen.Listing(c.Kind)], c.listed())
 		}
 	}
-	for _, listing := range []string{"history", "unpublished", "unattached"} {
-		wantEqual(w.tb, listing, jsonOf(must(w.Commits(w.tb.Context(), b.name, listing, Page{})).Commits), jsonOf(want[listing]))
+	for _, listing := range listings {
+		got := must(w.Commits(w.tb.Context(), b.name, listing, Page{})).Commits
+		wantEqual(w.tb, string(listing), jsonOf(got), jsonOf(want[listing]))
 	}
 	var paged []Commit
 	for page := (Page{}); page.Limit == nil || page.Token != ""; {
@@ -490,8 +497,8 @@ func (w *world) compareFeed(b *modelBranch) {
 		poll.Page.Limit = new(1 + w.IntN(9))
 		feed := must(w.Poll(w.tb.Context(), poll))
 		for _, block := range feed.Blocks {
-			if block.Cause.Commit != last {
-				last, got = block.Cause.Commit, append(got, block.Cause.Commit)
+			if block.Cause.GraphCommitId != last {
+				last, got = block.Cause.GraphCommitId, append(got, block.Cause.GraphCommitId)
 			}
 			got = append(got, deltaLines(block.Changes)...)
 		}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/lockstep/lockstep/gen"
 )
 
 func TestReadersSeeWholeCommitsWhileOthersWrite(t *testing.T) {
@@ -42,20 +44,20 @@ func TestTokensPinTheirRequest(t *testing.T) {
 	g.branchOff("plan", Main)
 	g.put("plan", hut("alp", 1), hut("bog", 1))
 	var asked []string
-	diff := func(g testGraph, from, to string, f Filter, token string) (Diff, error) {
+	diff := func(g testGraph, from, to string, f Filter, token string) (gen.Diff, error) {
 		return g.Diff(ctx, from, to, f, Page{Limit: new(1), Token: token}, func(branch string) error {
 			asked = append(asked, branch)
 			return nil
 		})
 	}
-	filter := Filter{Ops: []string{"insert", "delete"}}
+	filter := Filter{Ops: []gen.Op{"insert", "delete"}}
 	token := must(diff(g, Main, "plan", filter, "")).NextPageToken
 
 	g.put("plan", hut("bog", 2), hut("col", 1))
 	wantEqual(t, "error", errors.Join(g.DeleteBranch(ctx, "plan"), g.Close()), nil)
 	wantRefusal(t, failure(g.Head(ctx, Main)), 503)
 	g = openAt(t, path, hutSchema)
-	second := must(diff(g, Main, "plan", Filter{Ops: []string{"delete", "insert", "insert"}}, token))
+	second := must(diff(g, Main, "plan", Filter{Ops: []gen.Op{"delete", "insert", "insert"}}, token))
 	wantEqual(t, "second page", fmt.Sprint(deltaLines(second.Changes), second.NextPageToken),
 		`[node:Hut "bog" insert null {"properties":{"slug":"bog","beds":1,"code":null,"map":null}}]`)
 	wantEqual(t, "branches authorised", fmt.Sprint(asked), "[main plan main plan]")
@@ -81,7 +83,7 @@ func TestBadListArguments(t *testing.T) {
 	}
 	wantRefusal(t, failure(g.Commits(ctx, "", "", Page{Limit: new(1001)})), 400)
 	wantRefusal(t, failure(g.Commits(ctx, "", "unpublished", Page{Limit: new(1)})), 400)
-	_, _, err := g.head(Main).Changes(ctx, Filter{}, Page{})
+	_, err := g.head(Main).Changes(ctx, Filter{}, Page{})
 	wantRefusal(t, err, 409, `"change_diff_refusal":{"reason":"parentless_commit"}`)
 }
 
@@ -98,7 +100,7 @@ func TestPollFixesItsHeadAndCoversAtMost128Commits(t *testing.T) {
 	g.put(Main, hut("bog", 1))
 	fourth := must(g.Poll(ctx, Poll{Page: Page{Token: third.NextPageToken}}))
 	var got []string
-	for _, feed := range []Feed{now, first, second, third, fourth, must(g.Poll(ctx, Poll{Cursor: second.Cursor}))} {
+	for _, feed := range []gen.Feed{now, first, second, third, fourth, must(g.Poll(ctx, Poll{Cursor: second.Cursor}))} {
 		got = append(got, fmt.Sprintf("%d %s", len(feed.Blocks), jsonOf(feed.CaughtUp)))
 	}
 	wantEqual(t, "blocks and caught_up", strings.Join(got, ", "), "0 true, 100 null, 28 false, 1 null, 1 true, 3 true")
@@ -120,7 +122,7 @@ func TestCursorBelongsToItsBranch(t *testing.T) {
 func TestBaselineIsOneCommitAndResumesTheFeed(t *testing.T) {
 	g, ctx := openHuts(t), t.Context()
 	commit := g.put(Main, hut("alp", 1), trail("t", "alp", "alp"))
-	filter := Filter{Kinds: []string{"node"}, Ops: []string{"update"}}
+	filter := Filter{Kinds: []gen.EntityKind{"node"}, Ops: []gen.Op{"update"}}
 	baseline := must(g.Baseline(ctx, "", filter))
 	g.put(Main, hut("alp", 2), hut("bog", 1))
 
@@ -146,7 +148,7 @@ func TestLargeChangesCrossBatches(t *testing.T) {
 	}
 	var got []string
 	for _, d := range must(g.BranchDiff(ctx, "plan", Main, Filter{}, Page{Limit: new(maxChanges)})).Changes {
-		got = append(got, d.ID)
+		got = append(got, d.Id)
 	}
 	wantEqual(t, "ids", fmt.Sprint(got), fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(want)))))
 	g.mergeInto("plan", Main)
@@ -173,4 +175,30 @@ func FuzzCursor(f *testing.F) {
 		wantRefusal(t, failure(g.Commits(ctx, "", "", page)), 400)
 		wantRefusal(t, failure(g.BranchDiff(ctx, Main, Main, Filter{}, page)), 400)
 	})
+}
+
+func TestTheFeedAdvancesOverIDsOfAnyLength(t *testing.T) {
+	g, ctx := openAt(t, newFile(t), hutSchema), t.Context()
+	shared := strings.Repeat("é", 2000)
+	huge := shared + strings.Repeat("x", 2<<20)
+	ids := []string{"a", shared[:2048], shared + "a", shared + "b", huge, "😀"}
+	entities := []Entity{trail("t", "a", huge)}
+	for _, id := range ids {
+		entities = append(entities, hut(id, 1))
+	}
+	g.put(Main, entities...)
+	var got []string
+	poll := Poll{Start: "beginning", Page: Page{Limit: new(1), Bytes: 64 << 10}}
+	for range len(ids) + 1 {
+		feed := must(g.Poll(ctx, poll))
+		wantEqual(t, "the page and its token fit", len(jsonOf(feed)) < poll.Page.Bytes, true)
+		change := feed.Blocks[0].Changes[0]
+		for _, left := range change.After.LeftOut {
+			change.Id += " without " + left.Property
+		}
+		got, poll.Start, poll.Page.Token = append(got, change.Id), "", feed.NextPageToken
+	}
+	ids[4] = " without @id without slug"
+	wantEqual(t, "changes", strings.Join(got, "\n"), strings.Join(append(ids, "t without @dst"), "\n"))
+	wantEqual(t, "the last token", poll.Page.Token, "")
 }

@@ -20,26 +20,26 @@ const (
 	trashBytes  = 16 << 20
 )
 
-// Reclaim removes what nothing can reach. It works in short transactions, between
-// which other writers have their turns.
-func (g *Graph) Reclaim(ctx context.Context) error { return g.reclaim(ctx, time.Now()) }
+// Reclaim removes what nothing can reach, and closes the connections that have not been needed
+// for a minute. It works in short transactions, between which other writers have their turns.
+func (g *Graph) Reclaim(ctx context.Context) error {
+	g.closeIdle(time.Minute)
+	return g.reclaim(ctx, time.Now())
+}
 
 func (g *Graph) reclaim(ctx context.Context, now time.Time) error {
 	cutoff := now.Add(-keepDeleted).UnixMicro()
-	next, err := borrow(ctx, g.withReader, func(c *conn) (garbage, error) { return findGarbage(c, cutoff), nil })
+	next, err := borrow(ctx, g.withReader, func(c *conn) garbage { return findGarbage(c, cutoff) })
 	if next == (garbage{}) {
 		return err
 	}
-	step := func(c *conn) (bool, error) { return reclaimStep(c, g.latestSchemas(c), cutoff), nil }
+	step := func(c *conn) bool { return reclaimStep(c, g.latestSchemas(c), cutoff) }
 	for more := true; more; {
 		if more, err = borrow(ctx, g.writing, step); err != nil {
 			return err
 		}
 	}
-	return g.withWriter(ctx, func(c *conn) error {
-		c.shrank(c)
-		return nil
-	})
+	return g.withWriter(ctx, func(c *conn) { c.shrank(c) })
 }
 
 // garbage is the next of each thing to reclaim, or zero.
@@ -64,9 +64,8 @@ func reclaimStep(c *conn, h *schemaHistory, cutoff int64) bool {
 	case next.unattached != 0:
 		dropHeld(c, next.unattached)
 	case next.trashed != 0:
-		entry := one(c, func(r []value.Value) [2]int64 { return [2]int64{integer(r[0]), integer(r[1])} },
-			"DELETE FROM trash WHERE through = ? RETURNING branch, head", next.trashed)
-		discard(c, entry[0], entry[1])
+		entry := one(c, slices.Clone, "DELETE FROM trash WHERE through = ? RETURNING branch, head", next.trashed)
+		discard(c, integer(entry[0]), integer(entry[1]))
 	default:
 		return false
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 func (g testGraph) rowCount(table string) int64 {
-	return must(borrow(g.tb.Context(), g.withReader, func(c *conn) (int64, error) {
-		return one(c, firstInteger, "SELECT count(*) FROM "+table), nil
+	return must(borrow(g.tb.Context(), g.withReader, func(c *conn) int64 {
+		return one(c, firstInteger, "SELECT count(*) FROM "+table)
 	}))
 }
 

@@ -129,7 +129,7 @@ func setNumbers(schema *model.Schema, numbers [][]int) {
 
 func saveSchema(c *conn, version int64, schema *model.Schema) {
 	numbers, err := json.Marshal(numbersOf(schema))
-	c.fail(err)
+	fail(err)
 	c.exec("INSERT INTO schemas VALUES (?, ?, ?)", version, schema.Source, string(numbers))
 }
 
@@ -142,8 +142,7 @@ func (h *schemaHistory) with(c *conn, after int64) *schemaHistory {
 		err = cmp.Or(err, json.Unmarshal([]byte(text(row[2])), &numbers))
 		sameLength := func(a, b []int) bool { return len(a) == len(b) }
 		if err != nil || !slices.EqualFunc(numbers, numbersOf(schema), sameLength) {
-			c.fail(fmt.Errorf("%w: the schema of commit %d cannot be read", errDamaged, integer(row[0])))
-			break
+			fail(fmt.Errorf("%w: the schema of commit %d cannot be read", errDamaged, integer(row[0])))
 		}
 		setNumbers(schema, numbers)
 		h.versions, h.schemas = append(h.versions, integer(row[0])), append(h.schemas, schema)
@@ -156,8 +155,7 @@ func (h *schemaHistory) with(c *conn, after int64) *schemaHistory {
 func (g *Graph) loadSchemas(c *conn, configured *model.Schema) {
 	h := new(schemaHistory).with(c, 0)
 	if len(h.schemas) == 0 {
-		c.fail(fmt.Errorf("%w: it has no schema", errDamaged))
-		return
+		fail(fmt.Errorf("%w: it has no schema", errDamaged))
 	}
 	if configured != nil && configured.Canonical == h.current().Canonical {
 		if len(h.schemas) > 1 {
@@ -172,7 +170,7 @@ func (g *Graph) loadSchemas(c *conn, configured *model.Schema) {
 // process may have applied it.
 func (g *Graph) schemasUpTo(c *conn, version int64) *schemaHistory {
 	known := g.schemas.Load()
-	for ; known.latest() < version && c.err == nil; known = g.schemas.Load() {
+	for ; known.latest() < version; known = g.schemas.Load() {
 		g.schemas.CompareAndSwap(known, known.with(c, known.latest()))
 	}
 	return known
@@ -187,5 +185,5 @@ func (g *Graph) Schema() *model.Schema { return g.schemas.Load().current() }
 
 // CurrentSchema returns the schema that the graph has now.
 func (g *Graph) CurrentSchema(ctx context.Context) (*model.Schema, error) {
-	return borrow(ctx, g.withReader, func(c *conn) (*model.Schema, error) { return g.latestSchemas(c).current(), nil })
+	return borrow(ctx, g.withReader, func(c *conn) *model.Schema { return g.latestSchemas(c).current() })
 }

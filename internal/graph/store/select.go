@@ -67,7 +67,7 @@ func (s *Snapshot) Select(ctx context.Context, sel Selection, each func(Batch) e
 
 // Select is [Snapshot.Select] on the state so far. each must not write.
 func (tx *Tx) Select(ctx context.Context, sel Selection, each func(Batch) error) error {
-	if err := tx.accept(sel.Type); err != nil {
+	if err := tx.do(sel.Type, func() {}); err != nil {
 		return err
 	}
 	return selector{ctx, sel, tx.c.dialect, tx.next.view, tx, each}.run()
@@ -75,18 +75,19 @@ func (tx *Tx) Select(ctx context.Context, sel Selection, each func(Batch) error)
 
 // A rowSource is a [Snapshot] or a [Tx].
 type rowSource interface {
-	withRows(ctx context.Context, use func(*conn) error) error
-	firstRows(ctx context.Context, sql string, p params) (rows Batch, more bool, err error)
+	withRows(ctx context.Context, use func(*conn)) error
+	firstRows(ctx context.Context, list, from string, p params) (rows Batch, more bool, err error)
 }
 
-func (tx *Tx) withRows(_ context.Context, use func(*conn) error) error {
-	tx.c.fail(use(tx.c))
-	return tx.c.err
+func (tx *Tx) withRows(_ context.Context, use func(*conn)) error {
+	err := try(func() { use(tx.c) })
+	tx.err = cmp.Or(tx.err, err)
+	return tx.err
 }
 
-func (tx *Tx) firstRows(_ context.Context, sql string, p params) (Batch, bool, error) {
-	rows, more := firstRows(tx.c, sql, p, batchSize)
-	return rows, more, tx.c.err
+func (tx *Tx) firstRows(ctx context.Context, list, from string, p params) (rows Batch, more bool, err error) {
+	err = tx.withRows(ctx, func(c *conn) { rows, more = firstRows(c, "SELECT "+list+" FROM "+from, p, batchSize) })
+	return rows, more, err
 }
 
 // A selector carries out one selection.
@@ -187,9 +188,9 @@ func (s selector) scan() error {
 	}
 	for size := s.firstSize(); ; size = min(4*size, batchSize) {
 		var more bool
-		rows, err := borrow(s.ctx, s.source.withRows, func(c *conn) (rows Batch, _ error) {
+		rows, err := borrow(s.ctx, s.source.withRows, func(c *conn) (rows Batch) {
 			rows, more = s.view.scan(c, s.Type, list, bounds, size)
-			return rows, nil
+			return rows
 		})
 		if err != nil || len(rows) == 0 {
 			return err
@@ -211,8 +212,8 @@ func (s selector) scan() error {
 func (s selector) found(keys [][]value.Value) error {
 	if s.Order == nil || s.inIDOrder() {
 		var p params
-		sql := "SELECT " + columns(s.Type, "r.", s.Fields) + " FROM " + s.from(&p, keys)
-		rows, more, err := s.source.firstRows(s.ctx, sql, p)
+		from := s.from(&p, keys)
+		rows, more, err := s.source.firstRows(s.ctx, columns(s.Type, "r.", s.Fields), from, p)
 		if err != nil {
 			return err
 		}
@@ -230,8 +231,8 @@ func (s selector) found(keys [][]value.Value) error {
 	for done := 0; ; size *= 32 {
 		var p params
 		sql := s.numbers(&p, keys, done+size) + limitClause + " OFFSET ?"
-		numbers, err := borrow(s.ctx, s.source.withRows, func(c *conn) ([]int64, error) {
-			return collect(c, firstInteger, sql, append(p, int64(size), int64(done))...), nil
+		numbers, err := borrow(s.ctx, s.source.withRows, func(c *conn) []int64 {
+			return collect(c, firstInteger, sql, append(p, int64(size), int64(done))...)
 		})
 		if err == nil {
 			err = s.numbered(numbers)
@@ -254,13 +255,12 @@ func (s selector) stream(keys [][]value.Value) error {
 	var p params
 	sql := "SELECT " + columns(s.Type, "r.", s.Fields) + " FROM " + s.from(&p, keys)
 	var refusal error // is no fault of the connection's
-	err := s.source.withRows(s.ctx, func(c *conn) error {
+	err := s.source.withRows(s.ctx, func(c *conn) {
 		for rows := range batches(c, sql, p, batchSize) {
 			if refusal = s.each(rows); refusal != nil {
 				break
 			}
 		}
-		return nil
 	})
 	return cmp.Or(err, refusal)
 }
@@ -297,9 +297,8 @@ func (s selector) numbers(p *params, keys [][]value.Value, most int) string {
 // numbered delivers the rows with some numbers.
 func (s selector) numbered(numbers []int64) (err error) {
 	read := func(numbers []int64) (rows Batch, fits bool) {
-		err = s.source.withRows(s.ctx, func(c *conn) error {
+		err = s.source.withRows(s.ctx, func(c *conn) {
 			rows, fits = numbered(c, s.Type, columns(s.Type, "r.", s.Fields), numbers)
-			return nil
 		})
 		return rows, fits || err != nil
 	}

@@ -76,6 +76,9 @@ func borrowCache(c *conn, _ string) {
 	}
 }
 
+// maxPreparedBytes bounds the SQL that a session keeps prepared.
+const maxPreparedBytes = 256 << 10
+
 // A sqliteSession stands on the driver, not on database/sql, because values
 // already have the driver's forms and a lookup would spend more in conversion
 // than in SQLite.

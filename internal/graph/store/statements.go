@@ -19,10 +19,6 @@ const (
 	budgetPerEntity = 1 << 10
 )
 
-// maxIDBytes keeps pages moving: none can leave out an id, and a page token, which must
-// fit in a tool call, holds one.
-const maxIDBytes = 16 << 10
-
 // charge counts an entity that a statement writes against the write's budget.
 func (tx *Tx) charge(e *Entity) {
 	tx.charged += int64(e.size())
@@ -32,22 +28,21 @@ func (tx *Tx) charge(e *Entity) {
 	}
 	if tx.charged > limit {
 		const advice = "split the write, or have each statement match fewer entities"
-		tx.c.fail(&model.LimitError{Resource: "written_bytes", Limit: limit, Actual: tx.charged, Advice: advice})
+		fail(&model.LimitError{Resource: "written_bytes", Limit: limit, Actual: tx.charged, Advice: advice})
 	}
 }
 
 // Put inserts entities or replaces them whole. An id comes from the key; without
 // a key, an empty ID is generated.
 func (tx *Tx) Put(t *model.EntityType, entities ...Entity) error {
-	for _, e := range entities {
-		tx.charge(&e)
-		alone := []Entity{e}
-		if err := tx.store(t, alone, true, tx.next.Count(t) == 0); err != nil {
-			return err
+	return tx.do(t, func() {
+		for _, e := range entities {
+			tx.charge(&e)
+			alone := []Entity{e}
+			tx.store(t, alone, true, tx.next.Count(t) == 0)
+			tx.count(t, alone[0].ID)
 		}
-		tx.count(t, alone[0].ID)
-	}
-	return nil
+	})
 }
 
 // Kept stands in a loaded entity for the value that the stored one has, or for
@@ -58,13 +53,10 @@ type Kept struct{}
 // all that a write loads must be distinct. It leaves the entities with their ids.
 func (tx *Tx) Load(t *model.EntityType, entities []Entity, replace bool) error {
 	tx.affected[t.Kind] += len(entities)
-	return tx.store(t, entities, replace, tx.parent.Count(t) == 0)
+	return tx.do(t, func() { tx.store(t, entities, replace, tx.parent.Count(t) == 0) })
 }
 
-func (tx *Tx) store(t *model.EntityType, entities []Entity, replace, allNew bool) error {
-	if err := tx.accept(t); err != nil {
-		return err
-	}
+func (tx *Tx) store(t *model.EntityType, entities []Entity, replace, allNew bool) {
 	lookup := func(batch []Entity) (map[string]*row, bool) {
 		var mayExist []string
 		for i := range batch {
@@ -81,13 +73,12 @@ func (tx *Tx) store(t *model.EntityType, entities []Entity, replace, allNew bool
 			old := existing[e.ID]
 			tx.admitAll(t, e, old.entity())
 			if old != nil && !replace {
-				tx.c.fail(keyConflict(t, e.ID))
+				fail(keyConflict(t, e.ID))
 			}
 			edits[i] = edit{old, e}
 		}
 		tx.apply(t, edits)
 	}
-	return tx.c.err
 }
 
 // identify sets e's id and reports whether it is a new one.
@@ -106,22 +97,18 @@ func identify(t *model.EntityType, e *Entity) bool {
 
 func keyConflict(t *model.EntityType, id string) error {
 	return errorf(Conflict, "%s %q exists already; load with mode merge to replace it", t.Name, id).
-		with("key_conflict",
-			map[string]string{"entity_kind": string(t.Kind), "type_name": t.Name, "entity_id": id})
+		with("key_conflict", map[string]string{"entity_kind": string(t.Kind), "type_name": t.Name, "entity_id": id})
 }
 
 // admitAll gives e the values to be stored. old is the entity that it replaces, or nil.
 func (tx *Tx) admitAll(t *model.EntityType, e, old *Entity) {
-	if old == nil && len(e.ID) > maxIDBytes {
-		tx.refuseValue(t, e.ID, "an id may have at most %d bytes", maxIDBytes)
-	}
 	for i, p := range t.Properties {
 		switch _, kept := e.Values[i].(Kept); {
 		case kept && old != nil:
 			e.Values[i] = old.Values[i]
 		case kept:
 			if e.Values[i] = nil; !p.Type.Nullable {
-				tx.refuseValue(t, e.ID, "it is new, so it needs a value for %s", p.Name)
+				refuseValue(t, e.ID, "it is new, so it needs a value for %s", p.Name)
 			}
 		default:
 			if p.Type.Scalar == model.Blob {
@@ -136,18 +123,18 @@ func (tx *Tx) admitAll(t *model.EntityType, e, old *Entity) {
 func (tx *Tx) admit(t *model.EntityType, id string, p *model.Property, v value.Value) value.Value {
 	switch content, isBytes := v.([]byte); {
 	case v == nil && !p.Type.Nullable:
-		tx.refuseValue(t, id, "%s cannot be null", p.Name)
+		refuseValue(t, id, "%s cannot be null", p.Name)
 	case v == nil || p.Type.Scalar != model.Blob:
 	case isBytes:
 		return tx.keep(content)
 	case !tx.graph.opts.Sources.Allow(value.BlobOf(v).URI):
-		tx.refuseValue(t, id, "%s is neither base64:... nor a URI under one of the graph's sources", p.Name)
+		refuseValue(t, id, "%s is neither base64:... nor a URI under one of the graph's sources", p.Name)
 	}
 	return v
 }
 
-func (tx *Tx) refuseValue(t *model.EntityType, id, format string, args ...any) {
-	tx.c.fail(violation(valueViolation, t, id, format, args...).refusal())
+func refuseValue(t *model.EntityType, id, format string, args ...any) {
+	fail(violation(valueViolation, t, id, format, args...).refusal())
 }
 
 func (tx *Tx) count(t *model.EntityType, id string) {
@@ -160,23 +147,20 @@ func (tx *Tx) count(t *model.EntityType, id string) {
 // Retain removes the entities of a type whose ids keep refuses. It leaves a node's
 // edges, so the write is refused unless they go too.
 func (tx *Tx) Retain(t *model.EntityType, keep func(id string) bool) error {
-	if err := tx.accept(t); err != nil || tx.parent.Count(t) == 0 {
-		return err
-	}
-	for from := ""; ; {
-		rows := tx.next.view.page(tx.c, t, from)
-		if len(rows) == 0 {
-			return tx.c.err
-		}
-		var edits []edit
-		for _, r := range rows {
-			from = successor(r.ID)
-			if !keep(r.ID) {
-				edits = append(edits, edit{old: r})
+	return tx.do(t, func() {
+		for from, more := "", tx.parent.Count(t) > 0; more; {
+			rows := tx.next.view.page(tx.c, t, from)
+			var edits []edit
+			for _, r := range rows {
+				from = successor(r.ID)
+				if !keep(r.ID) {
+					edits = append(edits, edit{old: r})
+				}
 			}
+			tx.applyWithoutCascade(t, edits)
+			more = len(rows) > 0
 		}
-		tx.applyWithoutCascade(t, edits)
-	}
+	})
 }
 
 // rowsOf yields the rows that have those distinct ids, a batch at a time.
@@ -207,46 +191,42 @@ func (tx *Tx) eachEdgeAt(t *model.EntityType, end *model.Property, nodes []strin
 
 // Update sets properties of the entities that have those distinct ids.
 func (tx *Tx) Update(t *model.EntityType, set map[*model.Property]value.Value, ids ...string) error {
-	for p := range set {
-		if p.Index < 0 || slices.Contains(t.Key, p) {
-			return refuse("%s.%s identifies the entity and cannot be updated", t.Name, p.Name)
-		}
-	}
-	if err := tx.accept(t); err != nil {
-		return err
-	}
-	admitted := map[*model.Property]value.Value{}
-	for _, rows := range tx.rowsOf(t, ids) {
-		for _, p := range t.Properties {
-			if v, ok := set[p]; ok && len(rows) > 0 && len(admitted) < len(set) {
-				admitted[p] = tx.admit(t, rows[0].ID, p, v)
+	return tx.do(t, func() {
+		for p := range set {
+			if p.Index < 0 || slices.Contains(t.Key, p) {
+				refuse("%s.%s identifies the entity and cannot be updated", t.Name, p.Name)
 			}
 		}
-		edits := make([]edit, len(rows))
-		for i, r := range rows {
-			e := r.Entity
-			e.Values = slices.Clone(e.Values)
-			for p, v := range admitted {
-				e.Values[p.Index] = v
+		admitted := map[*model.Property]value.Value{}
+		for _, rows := range tx.rowsOf(t, ids) {
+			for _, p := range t.Properties {
+				if v, ok := set[p]; ok && len(rows) > 0 && len(admitted) < len(set) {
+					admitted[p] = tx.admit(t, rows[0].ID, p, v)
+				}
 			}
-			tx.charge(&e)
-			edits[i] = edit{r, &e}
-			tx.count(t, r.ID)
+			edits := make([]edit, len(rows))
+			for i, r := range rows {
+				e := r.Entity
+				e.Values = slices.Clone(e.Values)
+				for p, v := range admitted {
+					e.Values[p.Index] = v
+				}
+				tx.charge(&e)
+				edits[i] = edit{r, &e}
+				tx.count(t, r.ID)
+			}
+			tx.apply(t, edits)
 		}
-		tx.apply(t, edits)
-	}
-	return tx.c.err
+	})
 }
 
 // Delete removes the entities that have those distinct ids, and a node's edges with it.
 func (tx *Tx) Delete(t *model.EntityType, ids ...string) error {
-	if err := tx.accept(t); err != nil {
-		return err
-	}
-	for _, rows := range tx.rowsOf(t, ids) {
-		tx.remove(t, rows)
-	}
-	return tx.c.err
+	return tx.do(t, func() {
+		for _, rows := range tx.rowsOf(t, ids) {
+			tx.remove(t, rows)
+		}
+	})
 }
 
 func (tx *Tx) remove(t *model.EntityType, rows []*row) {

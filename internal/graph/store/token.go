@@ -48,14 +48,14 @@ func (g *Graph) seal(p purpose, b bookmark) string {
 }
 
 // unseal reads a token; argument is its name in the request.
-func (g *Graph) unseal(p purpose, argument, token string) (b bookmark, err error) {
+func (g *Graph) unseal(p purpose, argument, token string) (b bookmark) {
 	raw, err := base64.RawURLEncoding.DecodeString(token)
 	// Decoding forgives line breaks and stray bits, so several texts give one raw.
 	exact := err == nil && base64.RawURLEncoding.EncodeToString(raw) == token
 	if !exact || len(raw) < signatureSize || !hmac.Equal(raw[:signatureSize], g.sign(p, raw[signatureSize:])) {
-		return b, refuse("%s is not from this request: send it unchanged, to the same graph and route, "+
+		refuse("%s is not from this request: send it unchanged, to the same graph and route, "+
 			"with the same branch and filters", argument)
 	}
-	err = json.Unmarshal(raw[signatureSize:], &b)
-	return b, err
+	fail(json.Unmarshal(raw[signatureSize:], &b))
+	return b
 }

@@ -37,8 +37,8 @@ func (s selector) totals() error {
 	}
 	var p params
 	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + s.from(&p, nil)
-	totals, err := borrow(s.ctx, s.source.withRows, func(c *conn) ([]value.Value, error) {
-		return one(c, s.readTotals, sql, p...), nil
+	totals, err := borrow(s.ctx, s.source.withRows, func(c *conn) []value.Value {
+		return one(c, s.readTotals, sql, p...)
 	})
 	if err != nil {
 		return err

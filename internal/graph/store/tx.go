@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -23,6 +24,8 @@ type Tx struct {
 	affected map[model.Kind]int
 	// charged is the bytes that statements have written.
 	charged int64
+	// err is the first failure of a call.
+	err error
 }
 
 // Schema returns the graph's schema, whose types are the only ones that tx takes.
@@ -31,13 +34,16 @@ func (tx *Tx) Schema() *model.Schema { return tx.schema }
 // Count returns the number of entities of a type in the state so far.
 func (tx *Tx) Count(t *model.EntityType) int64 { return tx.next.Count(t) }
 
-// accept refuses a type that a caller took from a schema that has since been replaced,
-// and anything once the write has failed.
-func (tx *Tx) accept(t *model.EntityType) error {
+// do runs one call about a type. It refuses a type that the caller took from a schema that
+// has since been replaced, and anything once the write has failed.
+func (tx *Tx) do(t *model.EntityType, work func()) error {
 	if t.Index >= len(tx.schema.Types) || tx.schema.Types[t.Index] != t {
-		return ErrSchemaChanged
+		tx.err = cmp.Or[error](tx.err, ErrSchemaChanged)
 	}
-	return tx.c.err
+	if tx.err == nil {
+		tx.err = try(work)
+	}
+	return tx.err
 }
 
 // pending is what the final checks need to know of the writes to one type.

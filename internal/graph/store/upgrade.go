@@ -12,24 +12,23 @@ import (
 // upgradeFormat1 brings a file to format 2, in one transaction. Format 1 had one
 // schema, indexes that did not start with the segment, and times in milliseconds.
 // configured is the schema of the graph's .pg file, or nil.
-func upgradeFormat1(c *conn, configured *model.Schema) error {
+func upgradeFormat1(c *conn, configured *model.Schema) {
 	schema := configured
 	if canonical := one(c, firstText, "SELECT schema FROM graph"); schema == nil || schema.Canonical != canonical {
 		var err error
 		if schema, err = model.Parse(respell(canonical)); err != nil {
-			return fmt.Errorf("reading the schema of format 1: %w", err)
+			fail(fmt.Errorf("reading the schema of format 1: %w", err))
 		}
 	}
 	// From now on the file shrinks when rows are reclaimed.
 	c.exec("PRAGMA auto_vacuum = FULL; VACUUM")
-	return c.transact(true, func(c *conn) error {
+	c.transact(true, func(c *conn) {
 		upgradeHistory(c)
 		for _, t := range schema.Types {
 			upgradeRows(c, t)
 			alterIndexes(c, nil, t)
 		}
 		saveSchema(c, 1, schema)
-		return nil
 	})
 }
 

@@ -38,16 +38,12 @@ type Written struct {
 // Write runs change alone, checks the constraints on the state that it leaves,
 // and commits durably. On any error it does nothing.
 func (g *Graph) Write(ctx context.Context, opts WriteOptions, change func(*Tx) error) (Written, error) {
-	return borrow(ctx, g.writing, func(c *conn) (Written, error) {
-		b, parent, forked, err := g.destination(c, opts)
-		if err = cmp.Or(c.err, err); err != nil {
-			return Written{}, err
-		}
+	return borrow(ctx, g.writing, func(c *conn) Written {
+		b, parent, forked := g.destination(c, opts)
 		tx := g.begin(c, b, parent, opts.Actor, opts.Hold)
-		if err := change(tx); err != nil {
-			return Written{}, err
-		}
-		tx.check(func(v *Violation) { c.fail(v.refusal()) })
+		err := change(tx)
+		fail(cmp.Or(tx.err, err))
+		tx.check(func(v *Violation) { fail(v.refusal()) })
 		w := Written{
 			Branch: b.Name, BranchCreated: forked,
 			AffectedNodes: tx.affected[model.Node], AffectedEdges: tx.affected[model.Edge],
@@ -58,50 +54,37 @@ func (g *Graph) Write(ctx context.Context, opts WriteOptions, change func(*Tx) e
 		case forked:
 			c.exec("ROLLBACK TO SAVEPOINT forked")
 		default:
-			return w, errUndo
+			c.undo = true
 		}
-		return w, nil
+		return w
 	})
 }
 
 // destination returns the branch that a write is for and the commit that it follows.
-func (g *Graph) destination(c *conn, opts WriteOptions) (b *branch, parent *Snapshot, forked bool, err error) {
+func (g *Graph) destination(c *conn, opts WriteOptions) (b *branch, parent *Snapshot, forked bool) {
 	if opts.On != "" {
-		if parent, err = unattachedBase(c, opts); err != nil {
-			return nil, nil, false, err
+		parent = liveCommit(c, opts.On)
+		switch base := parent.Commit; {
+		case base.Kind != Unattached || opts.Hold != Unattached:
+			refuse("commit %s is %s; only an unattached snapshot can be built on", opts.On, base.Kind)
+		case opts.Branch != "" && opts.Branch != base.Branch:
+			// The caller was authorised on opts.Branch, and may not know of the other.
+			refuse("snapshot %s is not for branch %q; leave branch out to write for its own", opts.On, opts.Branch)
 		}
 		opts.Branch = parent.Commit.Branch
 	}
-	b, err = knownBranch(c, opts.Branch)
-	if forked = b == nil && opts.From != "" && c.err == nil; forked {
+	if forked = opts.From != "" && findBranch(c, opts.Branch) == nil; forked {
 		if opts.OnFork != nil {
-			c.fail(opts.OnFork())
+			fail(opts.OnFork())
 		}
-		b, err = g.fork(c, opts.Branch, opts.From, "")
+		g.fork(c, opts.Branch, opts.From, "")
 		c.exec("SAVEPOINT forked") // the branch stays even if nothing changes
 	}
-	switch {
-	case err != nil:
-		return nil, nil, false, err
-	case opts.IfHead != "" && !strings.EqualFold(opts.IfHead, b.Head.ID):
-		return nil, nil, false, moved(b.Name, opts.IfHead, b.Head.ID)
+	b = knownBranch(c, opts.Branch)
+	if opts.IfHead != "" && !strings.EqualFold(opts.IfHead, b.Head.ID) {
+		fail(moved(b.Name, opts.IfHead, b.Head.ID))
 	}
-	return b, cmp.Or(parent, b.head), forked, nil
-}
-
-func unattachedBase(c *conn, opts WriteOptions) (*Snapshot, error) {
-	base, err := liveCommit(c, opts.On)
-	switch {
-	case err != nil:
-		return nil, err
-	case base.Commit.Kind != Unattached || opts.Hold != Unattached:
-		return nil, refuse("commit %s is %s; only an unattached snapshot can be built on", opts.On, base.Commit.Kind)
-	case opts.Branch != "" && opts.Branch != base.Commit.Branch:
-		// The caller was authorised on opts.Branch, and may not know of the other.
-		return nil, refuse("snapshot %s is not for branch %q; leave branch out to write for its own",
-			opts.On, opts.Branch)
-	}
-	return base, nil
+	return b, cmp.Or(parent, b.head), forked
 }
 
 // begin starts a new commit after parent.

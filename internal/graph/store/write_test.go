@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
@@ -154,16 +155,20 @@ func TestHeldCommitRefusals(t *testing.T) {
 	wantEqual(t, "target of an expired commit", must(g.BranchOf(ctx, proposal.ID)), "plan")
 }
 
+func nodeCell(typeName, id, property string) gen.Selector {
+	return gen.Selector{Entity: gen.EntityKindNode, Type: typeName, Id: id, Property: property}
+}
+
 func TestBlobs(t *testing.T) {
 	g, ctx := openHuts(t), t.Context()
-	cell, opts := Selector{model.Node, "Hut", "alp", "map"}, WriteOptions{}
+	cell, opts := nodeCell("Hut", "alp", "map"), WriteOptions{}
 	put := func(content string, ifMatch ...string) error {
 		return failure(g.SetBlob(ctx, opts, cell, []byte(content), ifMatch))
 	}
 	wantRefusal(t, put("hi"), 404)
 	g.put(Main, hut("alp", 1))
 	wantRefusal(t, failure(g.head(Main).Blob(ctx, cell)), 404)
-	wantRefusal(t, failure(g.head(Main).Blob(ctx, Selector{model.Node, "Hut", "alp", "beds"})), 400, "not a Blob")
+	wantRefusal(t, failure(g.head(Main).Blob(ctx, nodeCell("Hut", "alp", "beds"))), 400, "not a Blob")
 	wantRefusal(t, put("hi", "*"), 412, `"blob_precondition_failure":{}`)
 	wantEqual(t, "commit of clearing a null", must(g.SetBlob(ctx, opts, cell, nil, nil)).Commit, nil)
 
@@ -198,13 +203,13 @@ func TestSourcesAllow(t *testing.T) {
 	}
 }
 
-func TestAnIDMustFitInAPage(t *testing.T) {
-	g := openAt(t, newFile(t), hutSchema)
-	longest := strings.Repeat("x", maxIDBytes)
-	g.put(Main, hut(longest, 1), hut("alp", 1))
-	wantRefusal(t, failure(g.tryPut(WriteOptions{}, hut(longest+"x", 1))), 400, "at most 16384 bytes")
-	wantRefusal(t, failure(g.tryPut(WriteOptions{}, trail(longest+"x", "alp", "alp"))), 400, "at most 16384 bytes")
-	g.put(Main, trail("t", longest, longest))
+func TestAConflictLeavesOutAnIDThatHasNoRoom(t *testing.T) {
+	g, long := openAt(t, newFile(t), hutSchema), strings.Repeat("x", 5000)
+	g.branchOff("b", Main)
+	g.put(Main, hut(long, 1))
+	g.put("b", hut(long, 2))
+	_, _, err := g.Merge(t.Context(), MergeOptions{Source: "b", ConflictBytes: 4000})
+	wantRefusal(t, err, 409, `"entity_id":""`, long[:200])
 }
 
 func TestAWritePastItsBudgetIsUndone(t *testing.T) {
