@@ -88,7 +88,7 @@ func (b *bench) wide() {
 				getItem,
 			},
 			{"all with conditions", policies("conditions.cedar",
-				`forbid (principal, action, resource) when { context.operation == "op%d" };`), getItem},
+				`forbid (principal, action, resource) when { context.operation like "op%d" };`), getItem},
 		}
 	})
 	run("`get_item` over stdio, one caller", 1, func() []contender {
