@@ -140,7 +140,7 @@ func (f *sourceFlags) askApprovals(ctx context.Context, method, path string, ans
 		Message string `json:"error"`
 	}
 	_ = json.UnmarshalRead(body, &refusal) // a proxy's page has no message
-	message := server.Credential.Secrets().Text(cmp.Or(refusal.Message, http.StatusText(resp.StatusCode)))
+	message := server.Known.Secrets().Text(cmp.Or(refusal.Message, http.StatusText(resp.StatusCode)))
 	err = fmt.Errorf("the server answered %d: %s", resp.StatusCode, approval.Printable(message))
 	return f.advise(err, resp.StatusCode)
 }

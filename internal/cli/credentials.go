@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,27 @@ func (f *slotFlags) slot() (credential.Slot, error) {
 	return credential.Slot{}, program.Usagef("give --target NAME or --profile NAME")
 }
 
+// stores returns the stores of config.yaml: the one that the flags name, or else all.
+func (f *slotFlags) stores() ([]credential.Site, error) {
+	config, err := target.Load()
+	if err != nil {
+		return nil, err
+	}
+	slot, _ := f.slot() // zero if none is named
+	var choices []string
+	for _, store := range config.Stores() {
+		if store.Slot == slot {
+			return []credential.Site{store}, nil
+		}
+		choices = append(choices, fmt.Sprintf("--%s %s", store.Slot.Owner, store.Slot.Name))
+	}
+	if *f == (slotFlags{}) {
+		return config.Stores(), nil
+	}
+	return nil, fmt.Errorf("%s does not use a stored token; use %s", slot, strings.Join(append(choices,
+		"an entry whose auth is {provider: token, source: {store: {}}}"), ", or "))
+}
+
 func credentialsSetCommand() *cobra.Command {
 	var owner slotFlags
 	var stdin, replace bool
@@ -52,13 +74,13 @@ func credentialsSetCommand() *cobra.Command {
 			if !stdin {
 				return program.Usagef("give --stdin, and the token on standard input")
 			}
-			config, err := target.Load()
+			stores, err := owner.stores()
 			if err != nil {
 				return err
 			}
-			endpoint, err := config.Recipient(slot)
-			if err != nil {
-				return err
+			endpoint := stores[0].Endpoint
+			if _, err := credential.ParseURL(endpoint); err != nil {
+				return fmt.Errorf("%s: its endpoint %w", slot, err)
 			}
 			token, err := credential.ReadToken(cmd.InOrStdin())
 			if err != nil {
@@ -91,37 +113,21 @@ func credentialsStatusCommand() *cobra.Command {
 		Short: "Say which tokens are stored, without printing or sending them",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := target.Load()
-			if err != nil {
-				return err
-			}
-			slots := config.Slots()
-			if owner != (slotFlags{}) {
-				slot, err := owner.slot()
-				if err != nil {
-					return err
-				}
-				slots = []credential.Slot{slot}
-			}
-			if len(slots) == 0 {
+			stores, err := owner.stores()
+			if err == nil && len(stores) == 0 {
 				cmd.PrintErrln("no target or profile uses a stored token")
 			}
-			var failures []error
-			for _, slot := range slots {
-				failures = append(failures, printStatus(cmd, config, slot))
+			for _, store := range stores {
+				err = errors.Join(err, printStatus(cmd, store.Slot, store.Endpoint))
 			}
-			return errors.Join(failures...)
+			return err
 		},
 	}
 	owner.register(cmd)
 	return cmd
 }
 
-func printStatus(cmd *cobra.Command, config *target.Config, slot credential.Slot) error {
-	endpoint, err := config.Recipient(slot)
-	if err != nil {
-		return err
-	}
+func printStatus(cmd *cobra.Command, slot credential.Slot, endpoint string) error {
 	stored, err := slot.Read()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -129,8 +135,8 @@ func printStatus(cmd *cobra.Command, config *target.Config, slot credential.Slot
 	case err != nil:
 		return err
 	case stored.Endpoint != endpoint:
-		return say(cmd, "%s: unusable, as it was stored for %s and the endpoint is now %s; run `%s --replace`",
-			slot, stored.Endpoint, endpoint, slot.SetCommand())
+		return say(cmd, "%s: unusable, as it was stored for %s and the endpoint has changed; run `%s --replace`",
+			slot, stored.Endpoint, slot.SetCommand())
 	}
 	return say(cmd, "%s: stored for %s, generation %s", slot, stored.Endpoint, stored.Generation)
 }

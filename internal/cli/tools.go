@@ -88,12 +88,8 @@ func (f *listingFlags) list(cmd *cobra.Command) (*client.List, error) {
 	listing := mcp.Listing{
 		Scope: api.Scope, CallRead: api.CallRead, Search: f.mode == "search", Portable: f.dialect == "portable",
 	}
-	if listing.Tools, err = f.offered(api); err != nil {
-		return nil, err
-	}
-	list := new(client.List)
-	_, err = list.Add(listing.JSON())
-	return list, err
+	listing.Tools, err = f.offered(api)
+	return client.ListOf(listing.JSON()), err
 }
 
 func toolsOf(cmd *cobra.Command, spec *listingFlags, source *sourceFlags, command []string) (*client.List, error) {

@@ -81,11 +81,11 @@ func (c Check) Run(ctx context.Context, call Call) Outcome {
 	}
 	if out.Reasons == nil {
 		if call.Status != 0 {
-			dropUnshared(client.ResponseOf(results[0]), values)
+			dropUnshared(results[0].Route, values)
 		}
 		out = c.compare(call, values)
 		if out.Reasons != nil && call.Compare == nil {
-			out.Reasons = append(omissionNote(results[0]), out.Reasons...)
+			out.Reasons = append(omissionNote(results[0].Route), out.Reasons...)
 		}
 		if c.Schemas != nil {
 			out.Reasons = append(out.Reasons, c.checkSchemas(results)...)

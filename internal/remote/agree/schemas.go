@@ -16,7 +16,7 @@ import (
 // checkSchemas holds both answers to the schema that the document gives the
 // route's status. Published output schemas are looser, and are not used.
 func (c Check) checkSchemas(results [2]*client.Result) (reasons []string) {
-	resp := client.ResponseOf(results[0])
+	resp := results[0].Route
 	if resp == nil {
 		return nil
 	}
@@ -70,8 +70,7 @@ func unwrap(result, like any, declared *surface.Response) any {
 }
 
 // omissionNote explains a difference that the document may have asked for.
-func omissionNote(routed *client.Result) []string {
-	resp := client.ResponseOf(routed)
+func omissionNote(resp *client.Response) []string {
 	if resp == nil {
 		return nil
 	}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
+	"github.com/lockstep/lockstep/internal/remote/client"
 )
 
 // A plan says how to treat the answer to an admitted message.
@@ -19,15 +21,15 @@ type plan struct {
 
 // A rewrite returns what the agent sees of a result. If it is nil or returns
 // nil, that is all of it.
-type rewrite func(result object) (object, *failure)
+type rewrite func(result object) (object, error)
 
 // admit applies write consent and the binding to m, which it may change.
-func (b *bridge) admit(ctx context.Context, m *message) (plan, *failure) {
+func (b *bridge) admit(ctx context.Context, m *message) (plan, error) {
 	switch m.method {
 	case methodGetTask, methodUpdateTask, methodCancelTask:
 		return b.admitTask(m)
 	case methodListTools:
-		return plan{rewrite: func(result object) (object, *failure) { return b.offer(ctx, m, result) }}, nil
+		return plan{rewrite: func(result object) (object, error) { return b.offer(ctx, m, result) }}, nil
 	case methodCallTool:
 		return b.admitCall(ctx, m)
 	case methodReadResource, "resources/subscribe":
@@ -39,26 +41,19 @@ func (b *bridge) admit(ctx context.Context, m *message) (plan, *failure) {
 }
 
 // offer learns from a page of tools/list, and returns the agent's view of it.
-func (b *bridge) offer(ctx context.Context, m *message, result object) (object, *failure) {
-	c := b.newCatalog()
-	c.add(result)
-	whole := absent(m.params.get("cursor")) && !continues(result)
+func (b *bridge) offer(ctx context.Context, m *message, result object) (object, error) {
+	c, err := b.newCatalog(client.ListOf(result.encode()))
+	whole := absent(m.params.get("cursor")) && result.get("nextCursor").Kind() != '"'
 	if whole {
 		b.known.Store(c)
 	} else {
 		b.known.Store(nil)
 	}
-	if b.Write && b.Bound == "" {
-		return nil, nil
+	if err != nil && !whole { // another page may publish the scope
+		c, err = b.catalog(ctx, m)
 	}
-	if c.checkBindable() != nil && !whole {
-		var f *failure
-		if c, f = b.catalog(ctx, m); f != nil {
-			return nil, f
-		}
-	}
-	if f := c.checkBindable(); f != nil {
-		return nil, f
+	if err != nil || b.Write && b.Bound == "" {
+		return nil, err
 	}
 	return result.with("tools", mapArray(result.get("tools"), func(definition jsontext.Value) jsontext.Value {
 		if tool := b.present(asObject(definition), c); tool != nil {
@@ -71,44 +66,42 @@ func (b *bridge) offer(ctx context.Context, m *message, result object) (object, 
 // present returns the definition of a tool as the agent sees it, or nil if it may not.
 func (b *bridge) present(tool object, c *catalog) object {
 	switch {
-	case !b.Write && !markedReadOnly(tool):
+	case !b.Write && !isTrue(jsonval.Get(tool.get("annotations"), "readOnlyHint")):
 		return nil
 	case c.binding.takes(text(tool.get("name"))):
-		return withOptional(tool, c.binding.Argument)
+		return c.binding.optionalIn(tool)
 	}
 	return tool
 }
 
-func (b *bridge) admitCall(ctx context.Context, m *message) (plan, *failure) {
-	if f := m.params.unambiguous("name", "arguments"); f != nil {
-		return plan{}, f
+func (b *bridge) admitCall(ctx context.Context, m *message) (plan, error) {
+	if err := m.params.unambiguous("name", "arguments"); err != nil {
+		return plan{}, err
 	}
 	name := text(m.params.get("name"))
-	c, f := b.catalog(ctx, m)
-	if f != nil {
+	c, err := b.catalog(ctx, m)
+	if err != nil {
 		// Nothing rests on the list here, and the server may well take the call.
+		f := failureOf(err)
 		if b.Write && b.Bound == "" && (f.code == codeRefused || f.status >= http.StatusInternalServerError) {
 			return plan{mayWrite: true}, nil
 		}
-		return plan{}, f
+		return plan{}, err
 	}
-	readOnly, listed := c.readOnly[name]
+	tool, listed := c.Tool(name)
 	switch {
 	case !b.Write && !listed:
 		return plan{}, refuse("the server lists no tool %.128q", name)
-	case !b.Write && !readOnly:
+	case !b.Write && !tool.ReadOnly:
 		return plan{}, needsWrite(name)
 	}
-	if f := c.checkBindable(); f != nil {
-		return plan{}, f
-	}
-	m.mirrors = c.mirrors[name]
-	p := plan{mayWrite: !readOnly}
+	m.schema = tool.InputSchema
+	p := plan{mayWrite: !tool.ReadOnly}
 	switch {
-	case c.search && name == wire.ToolSearch && !b.Write:
+	case c.searches() && name == wire.ToolSearch && !b.Write:
 		p.rewrite = rewriteData(onlyReadable)
-	case c.search && name == wire.ToolDescribe && (!b.Write || b.Bound != ""):
-		p.rewrite = rewriteData(func(tool object) (object, *failure) {
+	case c.searches() && name == wire.ToolDescribe && (!b.Write || b.Bound != ""):
+		p.rewrite = rewriteData(func(tool object) (object, error) {
 			if shown := b.present(tool, c); shown != nil {
 				return shown, nil
 			}
@@ -120,30 +113,26 @@ func (b *bridge) admitCall(ctx context.Context, m *message) (plan, *failure) {
 			bind = c.binding.bindIndirect
 		}
 		var params object
-		params, p.rewrite, f = bind(m.params)
+		params, p.rewrite, err = bind(m.params)
 		m.setParams(params)
 	}
-	return p, f
+	return p, err
 }
 
-func needsWrite(tool string) *failure {
+func needsWrite(tool string) error {
 	return refuse("the tool %q is not marked read-only, and the bridge was started without --write", tool)
 }
 
 // onlyReadable leaves the writes out of what search_tools found.
-func onlyReadable(found object) (object, *failure) {
-	return found.with("tools", mapArray(found.get("tools"), func(tool jsontext.Value) jsontext.Value {
-		if isTrue(asObject(tool).get("read_only")) {
-			return tool
-		}
-		return nil
-	})), nil
+func onlyReadable(found object) (object, error) {
+	reads := func(tool []byte) bool { return isTrue(jsonval.Get(tool, "read_only")) }
+	return found.with("tools", filterArray(found.get("tools"), reads)), nil
 }
 
 // rewriteData returns the rewrite that applies change to the data of a tool's
 // result, and makes the text copy anew.
-func rewriteData(change func(data object) (object, *failure)) rewrite {
-	return func(result object) (object, *failure) {
+func rewriteData(change func(data object) (object, error)) rewrite {
+	return func(result object) (object, error) {
 		if isTrue(result.get("isError")) {
 			return nil, nil
 		}
@@ -151,9 +140,9 @@ func rewriteData(change func(data object) (object, *failure)) rewrite {
 		if data.Kind() != '{' {
 			return nil, refuse("the result is withheld: it has no structured content for the bridge to narrow")
 		}
-		changed, f := change(asObject(data))
-		if f != nil {
-			return nil, f
+		changed, err := change(asObject(data))
+		if err != nil {
+			return nil, err
 		}
 		data = changed.encode()
 		content := slices.Concat([]byte(`[{"type":"text","text":`), quote(string(data)), []byte("}]"))
@@ -161,17 +150,14 @@ func rewriteData(change func(data object) (object, *failure)) rewrite {
 	}
 }
 
-func (b *bridge) admitResource(ctx context.Context, m *message) (plan, *failure) {
-	if f := m.params.unambiguous("uri"); f != nil {
-		return plan{}, f
+func (b *bridge) admitResource(ctx context.Context, m *message) (plan, error) {
+	if err := m.params.unambiguous("uri"); err != nil {
+		return plan{}, err
 	}
-	c, f := b.catalog(ctx, m)
-	if f == nil {
-		f = c.checkBindable()
+	c, err := b.catalog(ctx, m)
+	if err != nil {
+		return plan{}, err
 	}
-	if f != nil {
-		return plan{}, f
-	}
-	narrow, f := c.binding.bindResource(text(m.params.get("uri")))
-	return plan{rewrite: narrow}, f
+	narrow, err := c.binding.bindResource(text(m.params.get("uri")))
+	return plan{rewrite: narrow}, err
 }

@@ -48,7 +48,7 @@ func newBinding(published surface.Scope, value string) *binding {
 // takes is false for a nil binding.
 func (s *binding) takes(tool string) bool { return s != nil && slices.Contains(s.Tools, tool) }
 
-func (s *binding) other() *failure {
+func (s *binding) other() error {
 	return refuse("this bridge is bound to %s %q, and admits no other", s.Argument, s.value)
 }
 
@@ -57,15 +57,28 @@ func (s *binding) is(v jsontext.Value) bool {
 	return text(v) == s.value || v.Kind() == '0' && string(v) == s.value
 }
 
+// optionalIn returns the definition of a tool with the argument no longer required.
+func (s *binding) optionalIn(tool object) object {
+	schema := asObject(tool.get("inputSchema"))
+	if schema.get("required") == nil {
+		return tool
+	}
+	required := filterArray(schema.get("required"), func(name []byte) bool { return text(name) != s.Argument })
+	if string(required) == "[]" {
+		required = nil
+	}
+	return tool.with("inputSchema", schema.with("required", required).encode())
+}
+
 // bind checks the {name, arguments} of a call, and fills in the scope's argument.
-func (s *binding) bind(call object) (object, *failure) {
+func (s *binding) bind(call object) (object, error) {
 	given := call.get("arguments")
 	if !absent(given) && given.Kind() != '{' {
 		return nil, refuse("arguments must be an object")
 	}
 	arguments := asObject(given)
-	if f := arguments.unambiguous(s.Argument); f != nil {
-		return nil, f
+	if err := arguments.unambiguous(s.Argument); err != nil {
+		return nil, err
 	}
 	// Any tool is checked, since it may have gained the argument after it was listed.
 	switch value := arguments.get(s.Argument); {
@@ -82,24 +95,24 @@ func (s *binding) lists(call object) bool {
 }
 
 // bindDirect binds the params of a tools/call.
-func (s *binding) bindDirect(params object) (object, rewrite, *failure) {
-	bound, f := s.bind(params)
+func (s *binding) bindDirect(params object) (object, rewrite, error) {
+	bound, err := s.bind(params)
 	if !s.lists(params) {
-		return bound, nil, f
+		return bound, nil, err
 	}
-	return bound, s.narrowResult(false), f
+	return bound, s.narrowResult(false), err
 }
 
 // bindIndirect binds the params of a call to a tool that calls another.
-func (s *binding) bindIndirect(params object) (object, rewrite, *failure) {
+func (s *binding) bindIndirect(params object) (object, rewrite, error) {
 	call := asObject(params.get("arguments"))
 	if call == nil {
 		return nil, nil, refuse("arguments must be an object")
 	}
-	if f := call.unambiguous("name", "arguments", "fields", "select"); f != nil {
-		return nil, nil, f
+	if err := call.unambiguous("name", "arguments", "fields", "select"); err != nil {
+		return nil, nil, err
 	}
-	call, f := s.bind(call)
+	call, err := s.bind(call)
 	var narrow rewrite
 	if s.lists(call) {
 		if !absent(call.get("select")) {
@@ -114,7 +127,7 @@ func (s *binding) bindIndirect(params object) (object, rewrite, *failure) {
 		}
 		narrow = s.narrowResult(borrowed)
 	}
-	return params.with("arguments", call.encode()), narrow, f
+	return params.with("arguments", call.encode()), narrow, err
 }
 
 // dropsKey reports whether fields keeps parts of the listed entries, but not their key.
@@ -132,11 +145,11 @@ func (s *binding) dropsKey(fields jsontext.Value) bool {
 }
 
 func (s *binding) narrowResult(dropKey bool) rewrite {
-	return rewriteData(func(listing object) (object, *failure) { return s.narrow(listing, dropKey) })
+	return rewriteData(func(listing object) (object, error) { return s.narrow(listing, dropKey) })
 }
 
 // narrow returns a listing with the entry of the bound value alone.
-func (s *binding) narrow(listing object, dropKey bool) (object, *failure) {
+func (s *binding) narrow(listing object, dropKey bool) (object, error) {
 	if s.List == "" || s.Key == "" {
 		return nil, refuse("the listing is withheld: the server does not publish where its values are")
 	}
@@ -158,7 +171,7 @@ func (s *binding) narrow(listing object, dropKey bool) (object, *failure) {
 }
 
 // bindResource refuses a URI that names another value, and narrows a listing.
-func (s *binding) bindResource(uri string) (rewrite, *failure) {
+func (s *binding) bindResource(uri string) (rewrite, error) {
 	if slices.Contains(s.ListingURIs, uri) {
 		return s.narrowContents, nil
 	}
@@ -183,8 +196,8 @@ func (s *binding) bindResource(uri string) (rewrite, *failure) {
 	return nil, nil
 }
 
-func (s *binding) narrowContents(result object) (object, *failure) {
-	var refused *failure
+func (s *binding) narrowContents(result object) (object, error) {
+	var refused error
 	contents := mapArray(result.get("contents"), func(element jsontext.Value) jsontext.Value {
 		content := asObject(element)
 		whole := jsonval.Unquote(content.get("text"))
@@ -192,8 +205,8 @@ func (s *binding) narrowContents(result object) (object, *failure) {
 			refused = refuse("the listing is withheld: it is not a JSON object for the bridge to narrow")
 			return nil
 		}
-		listing, f := s.narrow(asObject(whole), false)
-		refused = cmp.Or(f, refused)
+		listing, err := s.narrow(asObject(whole), false)
+		refused = cmp.Or(err, refused)
 		return content.with("text", quote(string(listing.encode()))).encode()
 	})
 	return result.with("contents", contents), refused

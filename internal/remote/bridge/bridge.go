@@ -112,9 +112,9 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 func (b *bridge) read(in io.Reader) error {
 	listening, endListens := context.WithCancel(b.life)
 	err := stdio.Read(in, maxLineBytes, func(line []byte) {
-		switch m, f := parseMessage(line); {
-		case f != nil:
-			b.write(b.life, f.answer(m.id))
+		switch m, err := parseMessage(line); {
+		case err != nil:
+			b.write(b.life, failureOf(err).answer(m.id))
 		case m.method == methodCancelled && m.id == nil:
 			b.requests.Cancel(m.params.get("requestId"))
 			if b.session.Load().id != "" {
@@ -166,13 +166,13 @@ func (b *bridge) serve(ctx context.Context, m *message) {
 		}
 		defer b.exchanges.Release(1)
 	}
-	answer, f := b.relay(ctx, m)
+	answer, err := b.relay(ctx, m)
 	switch {
-	case m.id == nil && f != nil && ctx.Err() == nil:
-		b.log.Printf("%.64q was not delivered: %q", m.method, b.Target.Credential.Secrets().Text(f.message))
+	case m.id == nil && err != nil && ctx.Err() == nil:
+		b.log.Printf("%.64q was not delivered: %q", m.method, b.Target.Known.Secrets().Text(err.Error()))
 	case m.id == nil:
-	case f != nil:
-		b.write(ctx, f.answer(m.id))
+	case err != nil:
+		b.write(ctx, failureOf(err).answer(m.id))
 	default:
 		// The agent's own spelling, as a server may round a large id or send null.
 		b.write(ctx, answer.with("id", m.id))
@@ -180,32 +180,32 @@ func (b *bridge) serve(ctx context.Context, m *message) {
 }
 
 // relay sends m if the bridge admits it, and returns the answer as the agent may see it.
-func (b *bridge) relay(ctx context.Context, m *message) (object, *failure) {
-	p, f := b.admit(ctx, m)
-	if f != nil {
-		return nil, f
+func (b *bridge) relay(ctx context.Context, m *message) (object, error) {
+	p, err := b.admit(ctx, m)
+	if err != nil {
+		return nil, err
 	}
 	exchange := b.exchange
 	if b.Files != nil {
 		exchange = b.exchangeSaving
 	}
-	answer, f := exchange(ctx, m, p.mayWrite)
+	answer, err := exchange(ctx, m, p.mayWrite)
 	result := answer.get("result")
 	if bytes.Contains(result, []byte(surface.HeaderIfReadOnly)) && failed(result) {
 		b.known.Store(nil) // the server says that the list is out of date
 	}
 	if result != nil && !b.unfinished(result, p) && p.rewrite != nil {
 		var rewritten object
-		if rewritten, f = p.rewrite(asObject(result)); rewritten != nil {
+		if rewritten, err = p.rewrite(asObject(result)); rewritten != nil {
 			answer = answer.with("result", rewritten.encode())
 		}
 	}
-	return answer, f
+	return answer, err
 }
 
 // write puts one message on the output, with no token in it, unless ctx has ended.
 func (b *bridge) write(ctx context.Context, o object) {
-	secrets := b.Target.Credential.Secrets()
+	secrets := b.Target.Known.Secrets()
 	o = slices.Clone(o)
 	for i, m := range o {
 		switch {

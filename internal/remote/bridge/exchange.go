@@ -33,10 +33,10 @@ var (
 
 // exchange sends m in one POST and returns the server's JSON-RPC answer, as one
 // line's worth of members. There is none for a message without an id.
-func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (object, *failure) {
+func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (object, error) {
 	token, err := b.Target.Prepare(ctx)
 	if err != nil {
-		return nil, own(codeFailed, fault.From(err))
+		return nil, failureOf(err)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -45,7 +45,7 @@ func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (objec
 
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, b.Target.MCP, bytes.NewReader(m.body))
 	if err != nil {
-		return nil, own(codeFailed, fault.From(err))
+		return nil, err
 	}
 	session := b.session.Load()
 	req.Header = m.header(session)
@@ -109,9 +109,9 @@ func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (objec
 
 // readRefusal passes on a JSON-RPC error, which from protocol 2026-07-28 comes
 // under 400 or 404, and wraps any other body.
-func (b *bridge) readRefusal(resp *http.Response, m *message, mayWrite bool) (object, *failure) {
+func (b *bridge) readRefusal(resp *http.Response, m *message, mayWrite bool) (object, error) {
 	body, _ := readBody(resp.Body, resp.ContentLength, maxRefusalBytes) // the status stands without it
-	f := refusal(resp, body, mayWrite, b.Target.Credential)
+	f := b.refusal(resp, body, mayWrite)
 	// The wrapping stays where it adds a challenge or a warning.
 	if m.id != nil && f.status != http.StatusUnauthorized && f.data.get("effects") == nil {
 		if answer := parseLine(body); isAnswer(answer) && answer.get("result") == nil {

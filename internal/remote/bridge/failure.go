@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/core/fault"
-	"github.com/lockstep/lockstep/internal/remote/credential"
 )
 
 // The JSON-RPC error codes of the bridge's own answers.
@@ -44,17 +44,25 @@ func own(code int, e *fault.Error) *failure {
 	return &failure{code: code, message: e.Message, data: data}
 }
 
-func malformed(code int, problem string) *failure {
+// failureOf returns err as the agent is told it.
+func failureOf(err error) *failure {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f
+	}
+	return own(codeFailed, fault.From(err))
+}
+
+func malformed(code int, problem string) error {
 	return own(code, fault.New(fault.BadRequest, "%s", problem))
 }
 
-func refuse(format string, args ...any) *failure {
+func refuse(format string, args ...any) error {
 	return malformed(codeRefused, fmt.Sprintf(format, args...))
 }
 
 // lost is the failure of a request that may have reached the server. Code says
 // what became of the answer, which matters only if nothing can have changed.
-func lost(mayWrite bool, code fault.Code, format string, args ...any) *failure {
+func lost(mayWrite bool, code fault.Code, format string, args ...any) error {
 	if mayWrite {
 		code = fault.OutcomeUnknown
 		format += "; the write may have happened, so read its target before sending it again"
@@ -64,8 +72,8 @@ func lost(mayWrite bool, code fault.Code, format string, args ...any) *failure {
 
 // refusal is the failure of a request that got a status other than 2xx. Body is
 // nil if it could not be read whole.
-func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential.Source) *failure {
-	secrets := source.Secrets()
+func (b *bridge) refusal(resp *http.Response, body []byte, mayWrite bool) *failure {
+	secrets := b.Target.Known.Secrets()
 	status := resp.StatusCode
 	f := &failure{
 		code: codeFailed, status: status,
@@ -83,7 +91,7 @@ func refusal(resp *http.Response, body []byte, mayWrite bool, source *credential
 		f.message += ": " + reason
 	}
 	if status == http.StatusUnauthorized {
-		f.message += "; " + source.Advice()
+		f.message += "; " + b.Target.Credential.Advice
 	}
 	if challenge := strings.Join(resp.Header.Values("WWW-Authenticate"), ", "); challenge != "" {
 		f.data = append(f.data, member{"www_authenticate", quote(secrets.Text(challenge))})

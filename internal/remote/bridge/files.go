@@ -88,25 +88,25 @@ type download struct {
 
 // exchangeSaving is [bridge.exchange] for a message that may name a download.
 // The file is made first, so that a bad name costs no call.
-func (b *bridge) exchangeSaving(ctx context.Context, m *message, mayWrite bool) (object, *failure) {
+func (b *bridge) exchangeSaving(ctx context.Context, m *message, mayWrite bool) (object, error) {
 	arguments := m.params.get("arguments")
 	name := cmp.Or(text(jsonval.Get(arguments, files.SaveTo)), text(jsonval.Get(arguments, "arguments", files.SaveTo)))
 	if m.method != methodCallTool || name == "" {
-		answer, f := b.exchange(ctx, m, mayWrite)
-		return b.nameDirectory(m, answer), f
+		answer, err := b.exchange(ctx, m, mayWrite)
+		return b.nameDirectory(m, answer), err
 	}
 	file, err := b.Files.Create(name)
 	if err != nil {
 		return nil, refuse("%v", err)
 	}
 	m.download = &download{Download: file}
-	answer, f := b.exchange(ctx, m, mayWrite)
+	answer, err := b.exchange(ctx, m, mayWrite)
 	result := answer.get("result")
 	keep := m.download.received && result != nil && !failed(result)
 	if err := file.End(keep); err != nil && keep {
 		return nil, lost(mayWrite, fault.ServiceUnavailable, "the answer could not be saved: %v", err)
 	}
-	return answer, f
+	return answer, err
 }
 
 // receive saves the first part of a response, and returns the answer in its second.

@@ -37,7 +37,7 @@ func FuzzFraming(f *testing.F) {
 			case failed != nil && m.id != nil:
 				var out bytes.Buffer
 				b.out = stdio.NewWriter(&out)
-				b.write(t.Context(), failed.answer(m.id))
+				b.write(t.Context(), failureOf(failed).answer(m.id))
 				if !json.Valid(out.Bytes()) || bytes.Count(out.Bytes(), []byte("\n")) != 1 {
 					t.Fatalf("%q is answered with %q", line, &out)
 				}

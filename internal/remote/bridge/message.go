@@ -41,8 +41,8 @@ type message struct {
 	// id is nil if no answer is due: for a notification, or the agent's answer to the server.
 	id     jsontext.Value
 	method string
-	// mirrors and download are set for some calls.
-	mirrors  []mirror
+	// schema, that of the arguments, and download are set for some calls.
+	schema   []byte
 	download *download
 }
 
@@ -50,7 +50,7 @@ var nullID = jsontext.Value("null")
 
 // parseMessage reads a line. With a failure, the message holds only the id to
 // answer it under.
-func parseMessage(line jsontext.Value) (*message, *failure) {
+func parseMessage(line jsontext.Value) (*message, error) {
 	envelope := asObject(line)
 	id, method := envelope.get("id"), envelope.get("method")
 	validID := id.Kind() == '"' || id.Kind() == '0'
@@ -66,8 +66,8 @@ func parseMessage(line jsontext.Value) (*message, *failure) {
 	case line.Kind() != '{':
 		return refused, malformed(codeInvalidRequest, "a message must be one JSON object; batches are not relayed")
 	}
-	if f := envelope.unambiguous("id", "method", "params"); f != nil {
-		return refused, malformed(codeInvalidRequest, f.message)
+	if err := envelope.unambiguous("id", "method", "params"); err != nil {
+		return refused, malformed(codeInvalidRequest, err.Error())
 	}
 	m := &message{body: line, envelope: envelope, id: id, method: text(method)}
 	m.params = asObject(envelope.get("params"))
@@ -113,9 +113,7 @@ func (m *message) header(s *session) http.Header {
 	case methodGetTask, methodUpdateTask, methodCancelTask:
 		h[wire.HeaderName] = headerValue(text(m.params.get("taskId")))
 	}
-	for _, argument := range m.mirrors {
-		argument.set(h, m.params.get("arguments"))
-	}
+	mirror(h, m.schema, m.params.get("arguments"))
 	return h
 }
 

@@ -3,7 +3,6 @@ package bridge
 import (
 	"bytes"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
@@ -12,38 +11,22 @@ import (
 
 const mirrorKeyword = "x-mcp-header"
 
-// A mirror is an argument that its server wants repeated in a header.
-type mirror struct {
-	header string
-	path   []string
-}
-
-// appendMirrors adds those that a schema, at path within the arguments, declares.
-func appendMirrors(all []mirror, schema []byte, path []string) []mirror {
-	if !bytes.Contains(schema, []byte(mirrorKeyword)) {
-		return all
-	}
-	if name := text(jsonval.Get(schema, mirrorKeyword)); name != "" {
-		all = append(all, mirror{http.CanonicalHeaderKey(wire.HeaderParamPrefix + name), path})
+// mirror repeats in headers each string, boolean or number of a value whose schema asks for that.
+func mirror(header http.Header, schema, value []byte) {
+	if value == nil || !bytes.Contains(schema, []byte(mirrorKeyword)) {
+		return
 	}
 	for name, property := range jsonval.Members(jsonval.Get(schema, "properties")) {
-		all = appendMirrors(all, property, append(slices.Clip(path), string(name)))
+		mirror(header, property, jsonval.Get(value, string(name)))
 	}
-	return all
-}
-
-// set adds the header, if the argument is a string, a boolean or a number.
-func (m mirror) set(header http.Header, arguments []byte) {
-	value := jsonval.Get(arguments, m.path...)
-	switch {
-	case value == nil || bytes.ContainsAny(value[:1], "n[{"):
-	case value[0] == '"':
-		header[m.header] = headerValue(text(value))
-	default:
-		spelt := string(value)
-		if n, err := strconv.ParseFloat(spelt, 64); err == nil && bytes.ContainsAny(value, ".eE") {
-			spelt = strconv.FormatFloat(n, 'f', -1, 64) // 1e2 is the integer 100
-		}
-		header[m.header] = []string{spelt}
+	name, spelt := text(jsonval.Get(schema, mirrorKeyword)), string(value)
+	if name == "" || bytes.ContainsAny(value[:1], "n[{") {
+		return
 	}
+	if value[0] == '"' {
+		spelt = text(value)
+	} else if n, err := strconv.ParseFloat(spelt, 64); err == nil && bytes.ContainsAny(value, ".eE") {
+		spelt = strconv.FormatFloat(n, 'f', -1, 64) // 1e2 is the integer 100
+	}
+	header[http.CanonicalHeaderKey(wire.HeaderParamPrefix+name)] = headerValue(spelt)
 }

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -42,6 +43,13 @@ func mapArray(v jsontext.Value, change func(jsontext.Value) jsontext.Value) json
 	return append(bytes.TrimSuffix(out, []byte{','}), ']')
 }
 
+// filterArray returns the array of the elements of v that keep accepts.
+func filterArray(v jsontext.Value, keep func([]byte) bool) jsontext.Value {
+	dropped := func(element []byte) bool { return !keep(element) }
+	kept := slices.DeleteFunc(slices.Collect(jsonval.Elements(v)), dropped)
+	return fmt.Appendf(nil, "[%s]", bytes.Join(kept, []byte(",")))
+}
+
 // get returns the value of a member, or nil.
 func (o object) get(name string) jsontext.Value {
 	for _, m := range o {
@@ -54,7 +62,7 @@ func (o object) get(name string) jsontext.Value {
 
 // unambiguous refuses o if one of names is repeated, or spelt in another
 // case: a server might then act on a member that the bridge has not checked.
-func (o object) unambiguous(names ...string) *failure {
+func (o object) unambiguous(names ...string) error {
 	for _, name := range names {
 		seen := false
 		for _, m := range o {

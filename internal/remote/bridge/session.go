@@ -35,16 +35,16 @@ func (b *bridge) settle(hello *message, header http.Header, answer object) {
 // renew replaces a session that the server has forgotten, which an agent on
 // standard streams would not know to do. It returns the failure of the message
 // that found it so.
-func (b *bridge) renew(ended *session) *failure {
+func (b *bridge) renew(ended *session) error {
 	b.renewing.Lock()
 	defer b.renewing.Unlock()
 	if b.session.Load() == ended {
-		if _, f := b.exchange(b.life, ended.hello, false); f != nil {
-			return f
+		if _, err := b.exchange(b.life, ended.hello, false); err != nil {
+			return err
 		}
 		ready := jsontext.Value(`{"jsonrpc":"2.0","method":"` + methodInitialized + `"}`)
-		if _, f := b.exchange(b.life, &message{body: ready, method: methodInitialized}, false); f != nil {
-			return f
+		if _, err := b.exchange(b.life, &message{body: ready, method: methodInitialized}, false); err != nil {
+			return err
 		}
 		b.known.Store(nil)
 	}

@@ -24,9 +24,9 @@ func (b *bridge) unfinished(result []byte, p plan) bool {
 
 // admitTask treats a task's result as that of the call that began it. The
 // token's other tasks are as far out of reach as their calls would be.
-func (b *bridge) admitTask(m *message) (plan, *failure) {
-	if f := m.params.unambiguous("taskId"); f != nil {
-		return plan{}, f
+func (b *bridge) admitTask(m *message) (plan, error) {
+	if err := m.params.unambiguous("taskId"); err != nil {
+		return plan{}, err
 	}
 	call, known := b.tasks.Get(text(m.params.get("taskId")))
 	if !known && (b.Bound != "" || !b.Write) {
@@ -36,15 +36,15 @@ func (b *bridge) admitTask(m *message) (plan, *failure) {
 	if call.rewrite == nil {
 		return p, nil
 	}
-	p.rewrite = func(task object) (object, *failure) {
+	p.rewrite = func(task object) (object, error) {
 		if task.get("result") == nil {
 			return nil, nil
 		}
-		result, f := call.rewrite(asObject(task.get("result")))
+		result, err := call.rewrite(asObject(task.get("result")))
 		if result == nil {
-			return nil, f
+			return nil, err
 		}
-		return task.with("result", result.encode()), f
+		return task.with("result", result.encode()), err
 	}
 	return p, nil
 }

@@ -100,7 +100,7 @@ func (c *Client) Call(ctx context.Context, tool string, arguments any) (*Result,
 		ctx = transport.WithKind(ctx, transport.ReadOnce)
 	}
 	r, err := c.path.call(ctx, tool, object)
-	if refused, ok := errors.AsType[*statusError](err); ok {
+	if refused, ok := errors.AsType[*httpError](err); ok && refused.status != 0 {
 		r, err = fromResult(refused.result(!offered.ReadOnly))
 	}
 	switch {

@@ -3,8 +3,10 @@ package client
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,7 +30,7 @@ type Tool struct {
 type List struct {
 	Tools []Tool
 
-	definitions []jsontext.Value
+	definitions [][]byte
 	members     map[string]jsontext.Value // those beside "tools"
 	index       map[string]int
 }
@@ -39,42 +41,68 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 // text returns the string at a path within valid JSON, or "".
 func text(v []byte, path ...string) string { return string(jsonval.Unquote(jsonval.Get(v, path...))) }
 
-// Add appends one tools/list result, and returns the cursor of the next page,
-// or nil. A tool that it already has is left out.
-func (l *List) Add(result jsontext.Value) (cursor *string, err error) {
-	var page struct {
-		Tools      []jsontext.Value          `json:"tools"`
-		NextCursor *string                   `json:"nextCursor"`
-		Others     map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only encoding/json
+// maxPages ends a list that a server pages without end.
+const maxPages = 1000
+
+// ReadList joins the pages that ask gives. A cursor is JSON text, and nil for the
+// first page. With an error, ask says whether the server objected to the request.
+func ReadList(ask func(cursor []byte) (page []byte, objected bool, err error)) (*List, error) {
+	l, seen := ListOf(nil), map[string]bool{}
+	var cursor []byte
+	for range maxPages {
+		page, objected, err := ask(cursor)
+		if tools := jsonval.Get(page, "tools"); tools != nil && tools[0] != '[' && string(tools) != "null" {
+			return l, errors.New("the result's tools are not an array")
+		}
+		before := len(l.Tools)
+		l.add(page)
+		// The protocol takes an empty cursor for a cursor. A server that meant it
+		// as the end refuses it, or starts again.
+		wasEmpty := string(cursor) == `""`
+		cursor = jsonval.Get(page, "nextCursor")
+		switch {
+		case wasEmpty && len(l.Tools) == before && (err == nil || objected):
+			return l, nil
+		case err != nil || jsonval.Unquote(cursor) == nil:
+			return l, err
+		case seen[string(cursor)] && len(l.Tools) == before:
+			return l, errors.New("the server's pages go round in a circle")
+		}
+		seen[string(cursor)] = true
 	}
-	page.Others = l.members
-	if err := json.Unmarshal(result, &page, lenient); err != nil {
-		return nil, fmt.Errorf("unreadable tools/list result: %w", err)
+	return l, fmt.Errorf("the server's list is over %d pages", maxPages)
+}
+
+// ListOf returns the list of one tools/list result, which is valid JSON.
+func ListOf(page []byte) *List {
+	l := &List{members: map[string]jsontext.Value{}, index: map[string]int{}}
+	l.add(page)
+	return l
+}
+
+// add leaves out a tool that l already has, which then is a read only if both say so.
+func (l *List) add(page []byte) {
+	for name, value := range jsonval.Members(page) {
+		if !slices.Contains([]string{"tools", "nextCursor", "resultType", "cacheScope", "ttlMs"}, string(name)) {
+			l.members[string(name)] = bytes.Clone(value)
+		}
 	}
-	l.members = page.Others
-	for _, ofOnePage := range []string{"resultType", "cacheScope", "ttlMs"} {
-		delete(l.members, ofOnePage)
-	}
-	if l.index == nil {
-		l.index = map[string]int{}
-	}
-	for _, definition := range page.Tools {
-		_ = definition.Compact() // it was read as JSON just now
-		name := text(definition, "name")
-		if _, repeated := l.index[name]; repeated {
+	for definition := range jsonval.Elements(jsonval.Get(page, "tools")) {
+		definition = jsonval.Squeeze(bytes.Clone(definition))
+		name, annotations := text(definition, "name"), jsonval.Get(definition, "annotations")
+		readOnly := string(jsonval.Get(annotations, "readOnlyHint")) == "true"
+		if i, repeated := l.index[name]; repeated {
+			l.Tools[i].ReadOnly = l.Tools[i].ReadOnly && readOnly
 			continue
 		}
 		l.index[name] = len(l.Tools)
 		l.definitions = append(l.definitions, definition)
 		l.Tools = append(l.Tools, Tool{
-			Name: name, Description: text(definition, "description"), Size: len(definition),
-			Title:        cmp.Or(text(definition, "title"), text(definition, "annotations", "title")),
-			ReadOnly:     string(jsonval.Get(definition, "annotations", "readOnlyHint")) == "true",
-			InputSchema:  bytes.Clone(jsonval.Get(definition, "inputSchema")),
-			OutputSchema: bytes.Clone(jsonval.Get(definition, "outputSchema")),
+			Name: name, Title: cmp.Or(text(definition, "title"), text(annotations, "title")),
+			Description: text(definition, "description"), ReadOnly: readOnly, Size: len(definition),
+			InputSchema: jsonval.Get(definition, "inputSchema"), OutputSchema: jsonval.Get(definition, "outputSchema"),
 		})
 	}
-	return page.NextCursor, nil
 }
 
 // Tool returns the tool of that name.
@@ -86,16 +114,16 @@ func (l *List) Tool(name string) (Tool, bool) {
 	return l.Tools[i], true
 }
 
+// Meta returns a member of the list's _meta, or nil.
+func (l *List) Meta(name string) []byte { return jsonval.Get(l.members["_meta"], name) }
+
 // Searched reports whether the tools are those of search mode, which stand in for the rest.
-func (l *List) Searched() bool { return text(l.members["_meta"], surface.MetaToolMode) == "search" }
+func (l *List) Searched() bool { return text(l.Meta(surface.MetaToolMode)) == "search" }
 
 // JSON returns the list as one compact result. It has every member that the
 // server sent, but for those about paging and caching.
 func (l *List) JSON() (jsontext.Value, error) {
-	tools, err := json.Marshal(l.definitions, lenient)
-	if err != nil {
-		return nil, err
-	}
+	tools := fmt.Appendf(nil, "[%s]", bytes.Join(l.definitions, []byte(",")))
 	all := map[string]jsontext.Value{"tools": tools}
 	maps.Copy(all, l.members)
 	return json.Marshal(all, lenient, json.Deterministic(true))

@@ -3,10 +3,10 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -40,12 +40,12 @@ func connectMCP(ctx context.Context, open func() *tap) (*Client, error) {
 		return nil, fmt.Errorf("the handshake failed: %w", plain(err))
 	}
 	s := session{cs}
-	c := &Client{name: "the server", list: new(List), path: s}
+	c := &Client{name: "the server", path: s}
 	hello := cs.InitializeResult()
 	if info := hello.ServerInfo; info != nil {
 		c.name, c.version = cmp.Or(info.Name, c.name), info.Version
 	}
-	err = s.listTools(ctx, c.list)
+	c.list, err = s.listTools(ctx)
 	if err != nil && (!answered(err) || hello.Capabilities != nil && hello.Capabilities.Tools != nil) {
 		_ = s.Close()
 		return nil, fmt.Errorf("listing the tools: %w", plain(err))
@@ -55,51 +55,33 @@ func connectMCP(ctx context.Context, open func() *tap) (*Client, error) {
 
 // answered reports whether err is the server's own objection to a message.
 func answered(err error) bool {
-	_, ok := errors.AsType[*jsonrpc.Error](err)
-	_, lost := errors.AsType[*exchangeError](err)
-	if status := StatusOf(err); status != 0 {
-		return status == http.StatusBadRequest
+	if e, ok := errors.AsType[*httpError](err); ok {
+		return e.status == http.StatusBadRequest
 	}
-	return ok && !lost && !errors.Is(err, mcp.ErrConnectionClosed)
+	_, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && !errors.Is(err, mcp.ErrConnectionClosed)
 }
 
 // plain strips the SDK's layers from a failure of HTTP.
 func plain(err error) error {
-	if e, ok := errors.AsType[*statusError](err); ok {
-		return e
-	}
-	if e, ok := errors.AsType[*exchangeError](err); ok {
+	if e, ok := errors.AsType[*httpError](err); ok {
 		return e
 	}
 	return err
 }
 
-func (s session) listTools(ctx context.Context, list *List) error {
-	seen := map[string]bool{}
-	for cursor := ""; ; {
+func (s session) listTools(ctx context.Context) (*List, error) {
+	return ReadList(func(cursor []byte) ([]byte, bool, error) {
+		params := &mcp.ListToolsParams{Cursor: text(cursor)}
+		if cursor != nil && params.Cursor == "" {
+			params.Cursor = emptyCursor + rand.Text()
+		}
 		page, err := capture(ctx, func(ctx context.Context) error {
-			_, err := s.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+			_, err := s.ListTools(ctx, params)
 			return err
 		})
-		before := len(list.Tools)
-		var next *string
-		if err == nil {
-			next, err = list.Add(page)
-		}
-		// The protocol takes an empty cursor for a cursor. A server that meant it
-		// as the end refuses it, or starts again.
-		switch wasEmpty := strings.HasPrefix(cursor, emptyCursor); {
-		case wasEmpty && (answered(err) || err == nil && len(list.Tools) == before):
-			return nil
-		case err != nil || next == nil:
-			return err
-		}
-		cursor = cmp.Or(*next, fmt.Sprint(emptyCursor, len(seen)))
-		if seen[cursor] {
-			return errors.New("the server's pages go round in a circle")
-		}
-		seen[cursor] = true
-	}
+		return page, answered(err), err
+	})
 }
 
 func (s session) call(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error) {

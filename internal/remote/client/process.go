@@ -7,27 +7,19 @@ import (
 
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/surface"
-	"github.com/lockstep/lockstep/internal/runtime/mcp"
 	"github.com/lockstep/lockstep/internal/runtime/server"
 )
 
 // InProcess returns a client that calls a server directly, as the local actor.
 // Closing it calls stop.
 func InProcess(s *server.Server, stop func() error) (*Client, error) {
+	listing := *s.Listing()
+	listing.Search, listing.CallRead = false, false // nothing here needs to fit a model's context
 	p := &process{server: s, stop: stop, tools: map[string]*surface.Tool{}}
-	for _, t := range s.Listing().Tools {
+	for _, t := range listing.Tools {
 		p.tools[t.Name] = t
 	}
-	return newClient(s.Surface().Name, s.Surface().Version, *s.Listing(), p)
-}
-
-// newClient returns a client for a path that has no MCP to ask for the list.
-// It lists every tool, as nothing needs to fit a model's context there.
-func newClient(name, version string, listing mcp.Listing, p path) (*Client, error) {
-	listing.Search, listing.CallRead = false, false
-	c := &Client{name: name, version: version, list: new(List), path: p}
-	_, err := c.list.Add(listing.JSON())
-	return c, err
+	return &Client{s.Surface().Name, s.Surface().Version, ListOf(listing.JSON()), p}, nil
 }
 
 type process struct {

@@ -23,9 +23,10 @@ type Result struct {
 	Content []Content
 	// Raw is the whole tools/call result.
 	Raw jsontext.Value
+	// Route is nil unless a route sent the answer.
+	Route *Response
 
 	refused bool
-	route   *Response
 }
 
 // A Content is one block of a result.

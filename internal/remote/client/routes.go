@@ -53,7 +53,8 @@ func Routes(ctx context.Context, address string, api *surface.Surface, all bool,
 		for _, t := range tools {
 			p.tools[t.Name] = p.binder.Tool(t)
 		}
-		return newClient(api.Name, version, mcp.Listing{Tools: tools}, p)
+		listing := mcp.Listing{Tools: tools}
+		return &Client{api.Name, version, ListOf(listing.JSON()), p}, nil
 	})
 }
 
@@ -145,7 +146,7 @@ func (p *routes) call(ctx context.Context, name string, arguments jsontext.Value
 	reading := result.Call{Tool: tool.Tool, Request: &in.Request, Remote: true, Whole: true}
 	r, err := fromResult(reading.Result(rec))
 	if err == nil {
-		r.route = route
+		r.Route = route
 	}
 	return r, err
 }
@@ -159,6 +160,3 @@ type Response struct {
 	ContentType string
 	Body        []byte
 }
-
-// ResponseOf returns the response behind a result, or nil unless a route sent one.
-func ResponseOf(r *Result) *Response { return r.route }

@@ -92,15 +92,10 @@ func (t bearerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := t.next.RoundTrip(req)
 	if err != nil {
-		return nil, &exchangeError{err}
+		return nil, &httpError{error: err}
 	}
 	return resp, nil
 }
-
-// An exchangeError says that HTTP brought no answer.
-type exchangeError struct{ error }
-
-func (e *exchangeError) Unwrap() error { return e.error }
 
 // An mcpTransport states the protocol version, and keeps the body of a refusal,
 // which the SDK reduces to the name of its status.
@@ -126,18 +121,23 @@ func (t mcpTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// A statusError is a refusal by HTTP, before any tool or route was reached.
-type statusError struct {
+// An httpError is a refusal by HTTP, before any tool or route was reached; or,
+// with no status, the reason why HTTP brought no answer.
+type httpError struct {
+	error
 	status int
 	header http.Header
 	body   []byte
 }
 
-func readRefusal(resp *http.Response) *statusError {
+func (e *httpError) Unwrap() error { return e.error }
+
+func readRefusal(resp *http.Response) *httpError {
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes)) // the status alone says enough
-	body = redact.New([]string{tokenSent(resp)}).Body(body)
-	return &statusError{resp.StatusCode, resp.Header, bytes.TrimSpace(body)}
+	body = bytes.TrimSpace(redact.New([]string{tokenSent(resp)}).Body(body))
+	message := strings.TrimSuffix(fmt.Sprintf("HTTP %d: %.500s", resp.StatusCode, body), ": ")
+	return &httpError{errors.New(message), resp.StatusCode, resp.Header, body}
 }
 
 // tokenSent returns the bearer token that a response answers, whoever added it.
@@ -150,18 +150,14 @@ func tokenSent(resp *http.Response) string {
 
 // StatusOf returns the HTTP status with which a server refused to connect, or zero.
 func StatusOf(err error) int {
-	if e, ok := errors.AsType[*statusError](err); ok {
+	if e, ok := errors.AsType[*httpError](err); ok {
 		return e.status
 	}
 	return 0
 }
 
-func (e *statusError) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("HTTP %d: %.500s", e.status, e.body), ": ")
-}
-
 // result words the refusal as a tool would.
-func (e *statusError) result(write bool) *result.Result {
+func (e *httpError) result(write bool) *result.Result {
 	rec := result.NewRecorder(len(e.body))
 	defer rec.Release()
 	maps.Copy(rec.Header(), e.header)

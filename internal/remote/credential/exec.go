@@ -38,7 +38,7 @@ func fromProgram(command []string, timeout, endpoint string) (*Source, error) {
 		return nil, fmt.Errorf("auth: timeout is %q; it must be from 1s to 120s", timeout)
 	}
 	return &Source{
-		advice: fmt.Sprintf("the credential helper %s is run again for the next request", command[0]),
+		Advice: fmt.Sprintf("the credential helper %s is run again for the next request", command[0]),
 		fetch: func(ctx context.Context) (Token, error) {
 			t, err := runHelper(ctx, command, limit, endpoint)
 			if err != nil {

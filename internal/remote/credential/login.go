@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/fault"
+	"github.com/lockstep/lockstep/internal/core/redact"
 )
 
 // secretPlaceholder is the value of the login's field that takes the secret.
@@ -36,7 +37,7 @@ func (l Login) Open(secret Auth, dir string, via *transport.Transport) (*Source,
 	if _, _, placed := l.body(""); !placed || (l.Form == nil) == (l.JSON == nil) {
 		return nil, errors.New("login must have one of form and json, with a field whose value is " + secretPlaceholder)
 	}
-	password, err := secret.openSecret(l.URL, dir)
+	password, err := secret.Open(Site{Endpoint: l.URL, Dir: dir})
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func (l Login) signIn(ctx context.Context, password *Source, via *transport.Tran
 	req.Header.Set("Content-Type", contentType)
 	resp, err := cmp.Or(via, transport.Shared).Send(req, transport.Write)
 	if err != nil {
-		failure := fault.New(fault.ServiceUnavailable, "login: %s", password.Secrets().Text(err.Error()))
+		failure := fault.New(fault.ServiceUnavailable, "login: %s", redact.New([]string{secret.Value}).Text(err.Error()))
 		if handshake, failed := errors.AsType[*transport.TLSError](err); failed {
 			failure.Cause = handshake // it holds no secret, and says what to fix
 		}
@@ -103,10 +104,7 @@ func (l Login) signIn(ctx context.Context, password *Source, via *transport.Tran
 // withCookies returns a session as a response's cookies change it. Unless add is
 // set, it takes only those that it already has.
 func (t Token) withCookies(changes []*http.Cookie, add bool) Token {
-	pairs := strings.FieldsFunc(t.Value, func(r rune) bool { return r == ';' })
-	for i := range pairs {
-		pairs[i] = strings.TrimSpace(pairs[i])
-	}
+	pairs := slices.DeleteFunc(strings.Split(t.Value, "; "), func(pair string) bool { return pair == "" })
 	for _, cookie := range changes {
 		before := len(pairs)
 		pairs = slices.DeleteFunc(pairs, func(pair string) bool { return strings.HasPrefix(pair, cookie.Name+"=") })
@@ -130,7 +128,7 @@ func (s *Source) Rotate(sent Token, cookies []*http.Cookie) Token {
 	defer s.mu.Unlock()
 	next := sent.withCookies(cookies, false)
 	if s.current.Value == sent.Value {
-		s.use(next)
+		s.current = next
 	}
 	return next
 }

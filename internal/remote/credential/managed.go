@@ -19,49 +19,46 @@ import (
 // to one subject of one organization. If the credential is the stored token of
 // slot, the JWTs are cached beside it for other processes.
 func (e Exchange) OpenManaged(organization string, slot Slot) (*Source, error) {
-	x, err := e.open(slot.Home, slot)
+	x, err := e.Open(slot.Home, slot)
 	if err != nil {
 		return nil, err
 	}
-	m := &managed{exchanger: x, organization: organization}
-	source := &Source{fetch: m.fetch, advice: "a new token is obtained for the next request"}
+	m := &managed{exchanger: x, slot: slot, organization: organization}
 	if generation := x.credential.generation; generation != "" {
 		key := sha256.Sum256(fmt.Appendf(nil, "%q %q", generation, e.Resource))
-		m.cache = &diskCache{slot, generation, filepath.Join(slot.cacheDir(), fmt.Sprintf("%x.json", key[:16]))}
-		source.evict = m.cache.evict
+		m.cache = filepath.Join(slot.cacheDir(), fmt.Sprintf("%x.json", key[:16]))
 	}
-	return source, nil
+	return &Source{fetch: m.fetch, evict: m.evict, Advice: "a new token is obtained for the next request"}, nil
 }
 
 type managed struct {
-	*exchanger
-	organization string
-	cache        *diskCache // nil when tokens stay in memory
+	exchanger *Exchanger
+	slot      Slot
+	// cache is the file of the token for this generation and resource, if it has
+	// one. Any failure there costs only another exchange, so none is reported.
+	cache string
 
-	pinned identity
+	// subject is that of the first token that passed.
+	organization, subject string
 	// changed is set for good once a token names another identity.
 	changed error
 }
 
-type identity struct{ organization, subject string }
-
 func (m *managed) fetch(ctx context.Context) (Token, error) {
+	if cached := m.readCache(); cached.usable() && m.changed == nil {
+		if t, err := m.admit(cached); err == nil {
+			return t, nil
+		}
+	}
 	if m.changed != nil {
 		return Token{}, m.changed
 	}
-	if m.cache != nil {
-		if t := m.cache.read(); t.usable() {
-			if t, err := m.admit(t); err == nil || m.changed != nil {
-				return t, err
-			}
-		}
-	}
-	t, err := m.exchanger.fetch(ctx)
+	t, err := m.exchanger.fetch(ctx, "")
 	if err == nil {
 		t, err = m.admit(t)
 	}
-	if err == nil && m.cache != nil {
-		m.cache.write(t)
+	if err == nil && m.cache != "" {
+		m.writeCache(t)
 	}
 	return t, err
 }
@@ -77,18 +74,17 @@ func (m *managed) admit(t Token) (Token, error) {
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil || claims.Subject == "" {
 		return Token{}, fault.New(fault.Unauthorized, "the token endpoint's answer is not a JWT with a subject")
 	}
-	who := identity{claims.Organization, claims.Subject}
 	switch {
-	case m.pinned != identity{} && who != m.pinned:
+	case m.subject != "" && (claims.Subject != m.subject || claims.Organization != m.organization):
 		m.changed = fault.New(fault.Unauthorized,
 			"the profile's organization or principal has changed; restart to act as the new identity")
 		return Token{}, m.changed
-	case !claims.Audience.Contains(m.Resource):
-		return Token{}, fault.New(fault.Unauthorized, "the exchanged token's audience is not %s", m.Resource)
-	case who.organization != m.organization:
+	case !claims.Audience.Contains(m.exchanger.Resource):
+		return Token{}, fault.New(fault.Unauthorized, "the exchanged token's audience is not %s", m.exchanger.Resource)
+	case claims.Organization != m.organization:
 		return Token{}, fault.New(fault.Unauthorized, "the token is not of the organization %s", m.organization)
 	}
-	m.pinned = who
+	m.subject = claims.Subject
 	if claims.Expiry != nil && !claims.Expiry.Time().Equal(t.expires) {
 		t = t.until(claims.Expiry.Time())
 	}
@@ -100,13 +96,6 @@ var anyAlgorithm = []jose.SignatureAlgorithm{
 	jose.ES256, jose.ES384, jose.ES512, jose.HS256, jose.HS384, jose.HS512, jose.EdDSA, "none",
 }
 
-// A diskCache holds the token exchanged for one generation and resource. Any
-// failure of it costs only another exchange, so none is reported.
-type diskCache struct {
-	slot             Slot
-	generation, path string
-}
-
 type cachedToken struct {
 	Version   int       `json:"version"`
 	Token     string    `json:"token"`
@@ -114,28 +103,28 @@ type cachedToken struct {
 	RenewAt   time.Time `json:"renew_at,omitzero"`
 }
 
-func (c *diskCache) read() Token {
+func (m *managed) readCache() Token {
 	var cached cachedToken
-	data, err := os.ReadFile(c.path)
+	data, err := os.ReadFile(m.cache)
 	if err != nil || json.Unmarshal(data, &cached) != nil || cached.Version != storeVersion {
 		return Token{}
 	}
 	return Token{Value: cached.Token, expires: cached.ExpiresAt, renew: cached.RenewAt}
 }
 
-func (c *diskCache) write(t Token) {
+func (m *managed) writeCache(t Token) {
 	// A credential that was removed or replaced must leave nothing behind.
-	if stored, err := c.slot.Read(); err != nil || stored.Generation != c.generation {
+	if stored, err := m.slot.Read(); err != nil || stored.Generation != m.exchanger.credential.generation {
 		return
 	}
 	if data, err := json.Marshal(cachedToken{storeVersion, t.Value, t.expires, t.renew}); err == nil {
-		_ = writePrivate(c.path, data)
+		_ = writePrivate(m.cache, data)
 	}
 }
 
 // evict leaves alone a newer token that another process has cached.
-func (c *diskCache) evict(value string) {
-	if c.read().Value == value {
-		_ = os.Remove(c.path)
+func (m *managed) evict(value string) {
+	if m.readCache().Value == value {
+		_ = os.Remove(m.cache)
 	}
 }

@@ -58,9 +58,9 @@ func (i *issuer) open(t *testing.T, e Exchange, slot Slot) *Source {
 	if e.Grant == "" {
 		e.Grant = TokenExchange
 	}
-	if e.Auth.Provider == "" {
+	if e.Secret.Provider == "" {
 		t.Setenv("PROFILE", "planted-profile")
-		e.Auth = Auth{Provider: "token", Source: &TokenSource{Env: "PROFILE"}}
+		e.Secret = Auth{Provider: "token", Source: &TokenSource{Env: "PROFILE"}}
 	}
 	s, err := e.OpenManaged("org_7", slot)
 	if err != nil {
@@ -128,8 +128,18 @@ func TestRefusalEvictsOnlyTheCurrentToken(t *testing.T) {
 	i.expectNth(t, s, 2)
 	s.Refused(first)
 	i.expectNth(t, s, 2)
-	if got := s.Secrets().Text(first); got != "[redacted]" {
-		t.Errorf("an earlier token reads %q", got)
+}
+
+func TestTheLastTokensOfEachSourceStaySecret(t *testing.T) {
+	known, busy, quiet := Known{Kept: 2}, &Source{}, &Source{}
+	forms := func(token Token) []string { return []string{token.Value} }
+	known.Note(quiet, Token{Value: "other"}, forms)
+	for _, value := range []string{"first", "second", "third", "third", ""} {
+		known.Note(busy, Token{Value: value}, forms)
+		known.Secrets() // which must not stay as it is now
+	}
+	if got := known.Secrets().Text("first second third other"); got != "first [redacted] [redacted] [redacted]" {
+		t.Errorf("the tokens read %q", got)
 	}
 }
 
@@ -167,7 +177,7 @@ func TestExpiryOfTheProfileCredentialRenewsBoth(t *testing.T) {
 	i := newIssuer(t)
 	expiry := time.Now().Add(10 * time.Minute).Truncate(time.Second)
 	auth, _ := helperAuth(t, printed(`,"expires_at":"`+expiry.Format(time.RFC3339)+`"`))
-	s := i.open(t, Exchange{Auth: auth}, Slot{})
+	s := i.open(t, Exchange{Secret: auth}, Slot{})
 	i.expectNth(t, s, 1)
 	if !s.current.renew.Equal(expiry) {
 		t.Errorf("renewal is at %v, want %v", s.current.renew, expiry)
@@ -184,7 +194,7 @@ func TestExpiryOfTheProfileCredentialRenewsBoth(t *testing.T) {
 func TestStoredProfileSharesItsCacheWithinAGeneration(t *testing.T) {
 	i := newIssuer(t)
 	slot := Slot{t.TempDir(), OwnerProfile, "work"}
-	start := func() *Source { return i.open(t, Exchange{Auth: storedAuth}, slot) }
+	start := func() *Source { return i.open(t, Exchange{Secret: storedAuth}, slot) }
 	if err := slot.Write("planted", i.url, false); err != nil {
 		t.Fatal(err)
 	}

@@ -38,117 +38,74 @@ const (
 
 // An Exchange trades one credential for access tokens at an OAuth token endpoint.
 type Exchange struct {
-	TokenEndpoint string
-	Grant         Grant
-	ClientID      string
+	TokenEndpoint string `yaml:"token_endpoint"`
+	Grant         Grant  `yaml:"-"`
+	ClientID      string `yaml:"client_id"`
 	// Audience, Resource (RFC 8707) and Scopes are sent if they are set.
-	Audience string
-	Resource string
-	Scopes   []string
+	Audience string   `yaml:"audience"`
+	Resource string   `yaml:"resource"`
+	Scopes   []string `yaml:"scopes"`
 	// SubjectType is the URN of the tokens that are traded; empty means access tokens.
-	SubjectType string
-	// Auth gives the credential, which goes to TokenEndpoint and nowhere else.
-	Auth Auth
+	SubjectType string `yaml:"subject_token_type"`
+	// Secret gives the credential, which goes to TokenEndpoint and nowhere else.
+	// It may be unset where only callers' tokens are traded.
+	Secret Auth `yaml:"secret"`
 	// Transport is nil for the shared one.
-	Transport *transport.Transport
+	Transport *transport.Transport `yaml:"-"`
 }
 
-// An exchanger is an [Exchange] in use.
-type exchanger struct {
+// An Exchanger is an [Exchange] in use.
+type Exchanger struct {
 	Exchange
 	credential *Source
 	// secretInForm is set once the endpoint has taken the secret only that way.
 	secretInForm atomic.Bool
 }
 
-// Open checks e, whose Auth is a client's secret, and returns a source of its
-// access tokens. A relative file name starts from dir.
-func (e Exchange) Open(dir string) (*Source, error) {
-	if e.Auth.Stored() {
-		return nil, errNotASecret
-	}
-	x, err := e.open(dir, Slot{})
-	return &Source{fetch: x.fetch}, err
-}
-
-// Delegate is [Exchange.Open] for trading each caller's token for another that
-// names the same user. Auth may be unset. If the token endpoint refuses subject
-// itself, its source's error is a 403.
-func (e Exchange) Delegate(dir string) (sourceOf func(subject string) *Source, err error) {
-	x := &exchanger{Exchange: e, credential: Anonymous("")}
-	switch _, badURL := ParseURL(e.TokenEndpoint); {
-	case badURL != nil:
-		err = fmt.Errorf("token_endpoint %w", badURL)
-	case e.Auth.Provider == "":
-	case e.ClientID == "":
-		err = errors.New("a client's secret needs its client_id")
-	default:
-		x.credential, err = e.Auth.openSecret(e.TokenEndpoint, dir)
-	}
-	return func(subject string) *Source {
-		return &Source{fetch: func(ctx context.Context) (Token, error) { return x.fetchFor(ctx, subject) }}
-	}, err
-}
-
-func (e Exchange) open(dir string, slot Slot) (*exchanger, error) {
+// Open checks e. Dir and slot are those of its Secret's [Site].
+func (e Exchange) Open(dir string, slot Slot) (*Exchanger, error) {
 	switch _, err := ParseURL(e.TokenEndpoint); {
 	case err != nil:
 		return nil, fmt.Errorf("token_endpoint %w", err)
-	case e.Auth.Provider == "anonymous":
-		return nil, errors.New("auth: a token endpoint needs a credential, so the provider cannot be anonymous")
 	case e.Grant != TokenExchange && e.Grant != ClientCredentials:
 		return nil, fmt.Errorf("grant is %q; it must be %s or %s", e.Grant, TokenExchange, ClientCredentials)
 	case e.Grant == ClientCredentials && e.ClientID == "":
 		return nil, fmt.Errorf("the grant %s needs a client_id", ClientCredentials)
 	}
-	credential, err := e.Auth.Open(Site{Endpoint: e.TokenEndpoint, Dir: dir, Slot: slot})
-	return &exchanger{Exchange: e, credential: credential}, err
+	e.Secret.Provider = cmp.Or(e.Secret.Provider, "anonymous")
+	credential, err := e.Secret.Open(Site{Endpoint: e.TokenEndpoint, Dir: dir, Slot: slot})
+	return &Exchanger{Exchange: e, credential: credential}, err
 }
 
-// fetch trades the exchange's own credential.
-func (x *exchanger) fetch(ctx context.Context) (Token, error) {
+// For returns a source of the tokens that a caller's is traded for, which name the
+// same user. If the token endpoint refuses the caller's, the source's error is a 403.
+// With no caller's token, the exchange's own credential is traded.
+func (x *Exchanger) For(callerToken string) *Source {
+	return &Source{fetch: func(ctx context.Context) (Token, error) { return x.fetch(ctx, callerToken) }}
+}
+
+func (x *Exchanger) fetch(ctx context.Context, callerToken string) (Token, error) {
 	own, err := x.credential.Fresh(ctx)
 	if err != nil {
 		return Token{}, err
 	}
-	subject, secret := "", own.Value
-	if x.Grant == TokenExchange {
+	subject, secret := callerToken, own.Value
+	if subject == "" && x.Grant == TokenExchange {
 		subject, secret = own.Value, ""
 	}
-	t, err := x.obtain(ctx, subject, secret)
+	answer, err := x.obtain(ctx, subject, secret)
 	if err != nil {
-		failure := describe(err, x.credential.Secrets())
-		if failure.Code == fault.Unauthorized {
-			x.credential.Refused(own.Value)
-			failure.Message += "; " + x.credential.Advice()
-		}
-		return Token{}, failure
+		return Token{}, x.explain(err, own.Value, callerToken)
+	}
+	value, err := clean(answer.AccessToken)
+	if err != nil {
+		return Token{}, fault.New(fault.Unauthorized, "the token endpoint's answer: %v", err)
+	}
+	if answer.Expiry.IsZero() && callerToken != "" {
+		answer.Expiry = time.Now().Add(unstatedLife)
 	}
 	// Whoever holds the credential is asked for again once it has run out.
-	return Token{Value: t.Value, Secret: own.Value, renew: own.expires}.until(t.expires), nil
-}
-
-// fetchFor trades a caller's token.
-func (x *exchanger) fetchFor(ctx context.Context, subject string) (Token, error) {
-	secret, err := x.credential.Fresh(ctx)
-	if err != nil {
-		return Token{}, err
-	}
-	t, err := x.obtain(ctx, subject, secret.Value)
-	if err == nil {
-		t.Secret = secret.Value
-		return t.until(cmp.Or(t.expires, time.Now().Add(unstatedLife))), nil
-	}
-	failure := describe(err, redact.New([]string{subject, secret.Value}))
-	switch refusal, refused := errors.AsType[*oauth2.RetrieveError](err); {
-	case refused && blamesClient(refusal):
-		x.credential.Refused(secret.Value)
-	case refused && slices.Contains(blameSubject, refusal.ErrorCode):
-		denial := fault.New(fault.Forbidden, "the issuer would not exchange the caller's token (%s)", refusal.ErrorCode)
-		denial.Cause = failure
-		return Token{}, denial
-	}
-	return Token{}, failure
+	return Token{Value: value, Secret: own.Value, renew: own.expires}.until(answer.Expiry), nil
 }
 
 var blameSubject = []string{"invalid_request", "invalid_grant", "invalid_token", "access_denied"}
@@ -160,7 +117,7 @@ func blamesClient(e *oauth2.RetrieveError) bool {
 // obtain sends the client's secret in a header, and then in the form if that is
 // refused. The library's own way asks twice after any failure, and would report
 // a caller's bad token as a bad secret.
-func (x *exchanger) obtain(ctx context.Context, subject, secret string) (Token, error) {
+func (x *Exchanger) obtain(ctx context.Context, subject, secret string) (*oauth2.Token, error) {
 	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
 	defer cancel()
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, transport.Client(cmp.Or(x.Transport, transport.Shared)))
@@ -178,14 +135,7 @@ func (x *exchanger) obtain(ctx context.Context, subject, secret string) (Token, 
 		answer, err = config.Token(ctx)
 		x.secretInForm.Store(err == nil)
 	}
-	if err != nil {
-		return Token{}, err
-	}
-	value, err := clean(answer.AccessToken)
-	if err != nil {
-		return Token{}, fault.New(fault.Unauthorized, "the token endpoint's answer: %v", err)
-	}
-	return Token{Value: value}.until(answer.Expiry), nil
+	return answer, err
 }
 
 func (e Exchange) form(subject string) url.Values {
@@ -199,20 +149,27 @@ func (e Exchange) form(subject string) url.Values {
 	return form
 }
 
-// describe words a failed exchange by its status and OAuth code alone, as the
-// rest of an answer may quote the credential.
-func describe(err error, secrets redact.Set) *fault.Error {
-	if failure, ok := errors.AsType[*fault.Error](err); ok {
-		return failure
-	}
+// explain words a failed exchange by its status and OAuth code alone, as the rest
+// of an answer may quote a credential. It also has one that was refused read again.
+func (x *Exchanger) explain(err error, own, callerToken string) error {
+	secrets := redact.New([]string{own, callerToken})
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
 	if !ok {
 		return fault.New(fault.ServiceUnavailable, "no token from the token endpoint: %s", secrets.Text(err.Error()))
 	}
-	status := refusal.Response.StatusCode
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+	status, code := refusal.Response.StatusCode, secrets.Text(refusal.ErrorCode)
+	failure := fault.New(fault.Unauthorized,
+		"the token endpoint refused the credential (status %d, error %.64q)", status, code)
+	switch {
+	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
 		return fault.New(fault.ServiceUnavailable, "the token endpoint answered %d", status)
+	case callerToken == "" || blamesClient(refusal):
+		x.credential.Refused(own)
+		failure.Message += "; " + x.credential.Advice
+	case slices.Contains(blameSubject, code):
+		denial := fault.New(fault.Forbidden, "the issuer would not exchange the caller's token (%s)", code)
+		denial.Cause = failure
+		return denial
 	}
-	return fault.New(fault.Unauthorized, "the token endpoint refused the credential (status %d, error %.64q)",
-		status, secrets.Text(refusal.ErrorCode))
+	return failure
 }

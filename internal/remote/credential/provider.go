@@ -64,23 +64,13 @@ func (a Auth) Open(site Site) (*Source, error) {
 	}
 	switch a.Provider {
 	case "anonymous":
-		return Anonymous("no credential is sent, as the provider is anonymous"), nil
+		return &Source{Advice: "no credential is sent, as the provider is anonymous"}, nil
 	case "exec":
 		return fromProgram(a.Command, a.Timeout, site.Endpoint)
 	case "token":
 		return a.Source.open(site)
 	}
 	return nil, fmt.Errorf("auth: provider is %q; it must be anonymous, token or exec", a.Provider)
-}
-
-var errNotASecret = errors.New("a secret comes from env, file or exec, not from the store")
-
-// openSecret is [Auth.Open] for a password or a client's secret.
-func (a Auth) openSecret(endpoint, dir string) (*Source, error) {
-	if a.Stored() || a.Provider == "anonymous" {
-		return nil, errNotASecret
-	}
-	return a.Open(Site{Endpoint: endpoint, Dir: dir})
 }
 
 func (s *TokenSource) open(site Site) (*Source, error) {
@@ -102,7 +92,8 @@ func FromEnv(name string) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("variable %s: %w", name, err)
 	}
-	return fixed(value, fmt.Sprintf("the token was read from %s at start: change the variable and restart", name)), nil
+	advice := fmt.Sprintf("the token was read from %s at start: change the variable and restart", name)
+	return &Source{Advice: advice, current: Token{Value: value}}, nil
 }
 
 func fromFile(path string, warn func(error)) *Source {
@@ -111,7 +102,7 @@ func fromFile(path string, warn func(error)) *Source {
 	}
 	return &Source{
 		stale:  warn,
-		advice: fmt.Sprintf("the token file %s is read again for the next request", path),
+		Advice: fmt.Sprintf("the token file %s is read again for the next request", path),
 		fetch: func(context.Context) (Token, error) {
 			f, err := os.Open(path)
 			if err != nil {

@@ -5,18 +5,13 @@ package credential
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/lockstep/lockstep/internal/core/fault"
-	"github.com/lockstep/lockstep/internal/core/redact"
 )
-
-// remembered bounds the past tokens that a Source keeps for redaction.
-const remembered = 256
 
 // A Token is one credential. The zero value means that none is sent.
 type Token struct {
@@ -50,13 +45,16 @@ func (t Token) until(expiry time.Time) Token {
 }
 
 // A Source hands out the current token of one provider. It is safe for
-// concurrent use, and makes no request until a token is asked for.
+// concurrent use, and makes no request until a token is asked for. The zero
+// value gives none.
 type Source struct {
+	// Advice tells a person how to replace a token that a server has refused.
+	Advice string
+
 	// fetch is nil when the token never changes. It bounds its own time.
 	fetch func(context.Context) (Token, error)
 	// evict, if set, drops a refused token from a cache outside the process.
-	evict  func(value string)
-	advice string
+	evict func(value string)
 	// stale, if set, has the last token stay in use whenever fetch fails, and is
 	// told why, once for each run of failures.
 	stale  func(error)
@@ -67,16 +65,6 @@ type Source struct {
 	flight  singleflight.Group
 	mu      sync.Mutex
 	current Token
-	// past lists the tokens handed out, and secrets is their set once it is asked for.
-	past    []string
-	secrets redact.Set
-}
-
-// Anonymous returns a source of no token. See [Source.Advice] for advice.
-func Anonymous(advice string) *Source { return &Source{advice: advice} }
-
-func fixed(value, advice string) *Source {
-	return &Source{current: Token{Value: value}, past: []string{value}, advice: advice}
 }
 
 // Token returns the current token, fetching one if that is due. Concurrent
@@ -145,17 +133,8 @@ func (s *Source) refresh(ctx context.Context) (Token, error) {
 		s.current = Token{}
 		return Token{}, err
 	}
-	s.warned = false
-	s.use(t)
+	s.current, s.warned = t, false
 	return t, nil
-}
-
-func (s *Source) use(t Token) {
-	s.current = t
-	if !slices.Contains(s.past, t.Value) {
-		s.past = append(s.past[max(0, len(s.past)-remembered+1):], t.Value)
-		s.secrets = redact.Set{}
-	}
 }
 
 // Refused reports that a server answered 401 to the token value. If that is
@@ -171,17 +150,4 @@ func (s *Source) Refused(value string) {
 	if s.evict != nil {
 		s.evict(value)
 	}
-}
-
-// Advice tells a person how to replace a token that a server has refused.
-func (s *Source) Advice() string { return s.advice }
-
-// Secrets returns the tokens handed out so far.
-func (s *Source) Secrets() redact.Set {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.secrets.Empty() {
-		s.secrets = redact.New(s.past)
-	}
-	return s.secrets
 }

@@ -107,27 +107,20 @@ func (s Slot) Remove() error {
 	return removed
 }
 
-// readFor returns the stored token if it may go to endpoint.
-func (s Slot) readFor(endpoint string) (Stored, error) {
+// open returns a source of the stored token, if that may go to endpoint.
+func (s Slot) open(endpoint string) (*Source, error) {
 	stored, err := s.Read()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Stored{}, fmt.Errorf("no token is stored: run `%s`", s.SetCommand())
-	case err == nil && stored.Endpoint != endpoint:
-		return Stored{}, fmt.Errorf("the stored token is for the endpoint %s, not %s: run `%s --replace`",
+		return nil, fmt.Errorf("no token is stored: run `%s`", s.SetCommand())
+	case err != nil:
+		return nil, err
+	case stored.Endpoint != endpoint:
+		return nil, fmt.Errorf("the stored token is for the endpoint %s, not %s: run `%s --replace`",
 			stored.Endpoint, endpoint, s.SetCommand())
 	}
-	return stored, err
-}
-
-func (s Slot) open(endpoint string) (*Source, error) {
-	stored, err := s.readFor(endpoint)
-	if err != nil {
-		return nil, err
-	}
-	source := fixed(stored.Token, "replace the stored token with `"+s.SetCommand()+" --replace`, then restart")
-	source.generation = stored.Generation
-	return source, nil
+	advice := "replace the stored token with `" + s.SetCommand() + " --replace`, then restart"
+	return &Source{Advice: advice, current: Token{Value: stored.Token}, generation: stored.Generation}, nil
 }
 
 // writePrivate replaces a file in one step, with one that only its owner can read.

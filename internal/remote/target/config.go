@@ -109,69 +109,28 @@ func (c *Config) checkShape(e entry) error {
 	return nil
 }
 
-func (c *Config) entry(name string) (entry, error) {
-	e, ok := c.Targets[name]
-	switch {
-	case !ok:
-		return e, fmt.Errorf("there is no target %q%s", name, suggest.Hint(name, sortedKeys(c.Targets)))
-	case e.Kind != kindServer && e.Kind != kindManaged:
-		return e, fmt.Errorf("target_kind_unsupported: target %q is of kind %s, which has no endpoint", name, e.Kind)
-	}
-	return e, nil
-}
-
-// Slot returns the place of the stored token of a target or profile.
-func (c *Config) Slot(owner credential.Owner, name string) credential.Slot {
+func (c *Config) slot(owner credential.Owner, name string) credential.Slot {
 	return credential.Slot{Home: c.home, Owner: owner, Name: name}
 }
 
-// Slots returns the slot of each target and profile that uses a stored token.
-func (c *Config) Slots() []credential.Slot {
-	var slots []credential.Slot
+// Stores returns the slot of each profile and target that uses a stored token,
+// with the endpoint that the token goes to.
+func (c *Config) Stores() (sites []credential.Site) {
+	for _, name := range sortedKeys(c.Profiles) {
+		if p := c.Profiles[name]; p.Auth.Stored() {
+			slot := c.slot(credential.OwnerProfile, name)
+			sites = append(sites, credential.Site{Endpoint: p.TokenEndpoint, Slot: slot})
+		}
+	}
 	for _, name := range sortedKeys(c.Targets) {
 		if e := c.Targets[name]; e.Kind == kindServer && e.Auth != nil && e.Auth.Stored() {
-			slots = append(slots, c.Slot(credential.OwnerTarget, name))
+			if root, err := parseRoot(e.Endpoint); err == nil {
+				e.Endpoint = root.String()
+			}
+			sites = append(sites, credential.Site{Endpoint: e.Endpoint, Slot: c.slot(credential.OwnerTarget, name)})
 		}
 	}
-	for _, name := range sortedKeys(c.Profiles) {
-		if c.Profiles[name].Auth.Stored() {
-			slots = append(slots, c.Slot(credential.OwnerProfile, name))
-		}
-	}
-	return slots
-}
-
-// Recipient returns the URL that the stored token of slot goes to. It is an
-// error if the slot's owner does not use a stored token.
-func (c *Config) Recipient(slot credential.Slot) (string, error) {
-	const notStored = "%s does not use a stored token: its auth would be {provider: token, source: {store: {}}}"
-	if slot.Owner == credential.OwnerProfile {
-		p, ok := c.Profiles[slot.Name]
-		if !ok {
-			return "", fmt.Errorf("there is no %s%s", slot, suggest.Hint(slot.Name, sortedKeys(c.Profiles)))
-		}
-		if !p.Auth.Stored() {
-			return "", fmt.Errorf(notStored, slot)
-		}
-		if _, err := credential.ParseURL(p.TokenEndpoint); err != nil {
-			return "", fmt.Errorf("%s: token_endpoint %w", slot, err)
-		}
-		return p.TokenEndpoint, nil
-	}
-	e, err := c.entry(slot.Name)
-	switch {
-	case err != nil:
-		return "", err
-	case e.Kind == kindManaged:
-		return "", fmt.Errorf("%s is managed: use --profile %s", slot, e.Profile)
-	case e.Auth == nil || !e.Auth.Stored():
-		return "", fmt.Errorf(notStored, slot)
-	}
-	root, err := parseRoot(e.Endpoint)
-	if err != nil {
-		return "", fmt.Errorf("%s: endpoint %w", slot, err)
-	}
-	return root.String(), nil
+	return sites
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lockstep/lockstep/internal/base/program"
+	"github.com/lockstep/lockstep/internal/base/suggest"
 	"github.com/lockstep/lockstep/internal/remote/credential"
 )
 
@@ -37,9 +38,13 @@ func Resolve(s Selection) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := c.entry(s.Name)
-	if err != nil {
-		return nil, err
+	e, ok := c.Targets[s.Name]
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("there is no target %q%s", s.Name, suggest.Hint(s.Name, sortedKeys(c.Targets)))
+	case e.Kind != kindServer && e.Kind != kindManaged:
+		return nil, fmt.Errorf("target_kind_unsupported: target %q is of kind %s, which has no endpoint",
+			s.Name, e.Kind)
 	}
 	t, err := c.open(e, s)
 	if err != nil {
@@ -56,7 +61,7 @@ func fromURL(s Selection) (*Target, error) {
 	t := newTarget(credential.ServiceRoot(*root), s.Actor)
 	t.Unscoped = true
 	if os.Getenv(tokenVariable) == "" {
-		t.Credential = credential.Anonymous("no token was sent: set " + tokenVariable + " and restart")
+		t.Credential = &credential.Source{Advice: "no token was sent: set " + tokenVariable + " and restart"}
 		return t, nil
 	}
 	if t.Credential, err = credential.FromEnv(tokenVariable); err != nil {
@@ -82,7 +87,7 @@ func (c *Config) open(e entry, s Selection) (*Target, error) {
 	case e.Auth == nil:
 		err = errors.New("auth is missing; to send no credential, say {provider: anonymous}")
 	default:
-		slot := c.Slot(credential.OwnerTarget, s.Name)
+		slot := c.slot(credential.OwnerTarget, s.Name)
 		t.Credential, err = e.Auth.Open(credential.Site{Endpoint: t.Root, Dir: c.home, Slot: slot})
 	}
 	return t, err
@@ -92,12 +97,12 @@ func (c *Config) openManaged(e entry) (*credential.Source, error) {
 	if e.Profile == "" || e.Resource == "" {
 		return nil, errors.New("a managed target needs a profile and a resource")
 	}
-	p, slot := c.Profiles[e.Profile], c.Slot(credential.OwnerProfile, e.Profile)
-	if p.OrganizationID == "" {
-		return nil, fmt.Errorf("%s: organization_id is missing", slot)
+	p, slot := c.Profiles[e.Profile], c.slot(credential.OwnerProfile, e.Profile)
+	if p.OrganizationID == "" || p.Auth.Provider == "" || p.Auth.Provider == "anonymous" {
+		return nil, fmt.Errorf("%s needs an organization_id, and an auth that is not anonymous", slot)
 	}
 	exchange := credential.Exchange{
-		TokenEndpoint: p.TokenEndpoint, Grant: p.Grant, ClientID: p.ClientID, Resource: e.Resource, Auth: p.Auth,
+		TokenEndpoint: p.TokenEndpoint, Grant: p.Grant, ClientID: p.ClientID, Resource: e.Resource, Secret: p.Auth,
 	}
 	source, err := exchange.OpenManaged(p.OrganizationID, slot)
 	if err != nil {

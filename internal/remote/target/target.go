@@ -15,7 +15,10 @@ import (
 	"github.com/lockstep/lockstep/internal/remote/credential"
 )
 
-const discoveryTimeout = 5 * time.Second
+const (
+	discoveryTimeout = 5 * time.Second
+	keptTokens       = 256
+)
 
 // A Target is a server and the credential for it. It is an [http.RoundTripper]
 // that authenticates requests to that server, and refuses to reach any other.
@@ -28,12 +31,17 @@ type Target struct {
 	Unscoped   bool
 	Credential *credential.Source
 
+	// Known has the tokens that have been sent.
+	Known credential.Known
+
 	root            *url.URL
 	contract, actor string
 }
 
 func newTarget(root *url.URL, actor string) *Target {
-	return &Target{Root: root.String(), MCP: root.String() + wire.PathMCP, root: root, actor: actor}
+	t := &Target{Root: root.String(), MCP: root.String() + wire.PathMCP, root: root, actor: actor}
+	t.Known.Kept = keptTokens
+	return t
 }
 
 // Client returns a client that goes through t and follows no redirect.
@@ -74,6 +82,7 @@ func (t *Target) Prepare(ctx context.Context) (credential.Token, error) {
 // Send adds token and the asserted actor to req, a request to t, and sends it.
 // A 401 is reported to the credential's source.
 func (t *Target) Send(req *http.Request, token credential.Token, kind transport.Kind) (*http.Response, error) {
+	t.Known.Note(t.Credential, token, func(token credential.Token) []string { return []string{token.Value} })
 	if token.Value != "" {
 		req.Header.Set("Authorization", "Bearer "+token.Value)
 	}
@@ -83,7 +92,7 @@ func (t *Target) Send(req *http.Request, token credential.Token, kind transport.
 	resp, err := transport.Shared.Send(req, kind)
 	if err != nil {
 		// net/http quotes a malformed answer, which may reflect the token.
-		if text := t.Credential.Secrets().Text(err.Error()); text != err.Error() && !transport.Unsent(err) {
+		if text := t.Known.Secrets().Text(err.Error()); text != err.Error() && !transport.Unsent(err) {
 			err = errors.New(text)
 		}
 		return nil, err
@@ -101,7 +110,7 @@ func (t *Target) discover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	secrets := t.Credential.Secrets()
+	secrets := t.Known.Secrets()
 	resp, err := transport.Shared.Send(req, transport.Read)
 	if err != nil {
 		return fault.New(fault.ServiceUnavailable, "cannot reach %s: %s", t.Root, secrets.Text(err.Error()))

@@ -2,7 +2,6 @@ package upstreamauth
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/lockstep/lockstep/internal/base/recent"
 	"github.com/lockstep/lockstep/internal/base/textfile"
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
@@ -19,37 +17,16 @@ import (
 	"github.com/lockstep/lockstep/internal/remote/credential"
 )
 
-// An ownCredential is one caller's. No other caller's answers are searched for it.
-type ownCredential struct {
-	source *credential.Source
-	known  known
-}
+// A perCaller returns all that a caller's credential depends on, and a way to make its source.
+type perCaller func(call.Caller) (identity []byte, open func() *credential.Source, err error)
 
-// callers holds the credentials of a provider that has one for each caller.
-type callers struct {
-	recent.Map[[sha256.Size]byte, *ownCredential]
-}
-
-// find takes all that a caller's credential depends on, and a way to make its source.
-func (c *callers) find(identity []byte, open func() *credential.Source) *ownCredential {
-	key := sha256.Sum256(identity)
-	if own, ok := c.Get(key); ok {
-		return own
-	}
-	return c.Add(key, &ownCredential{source: open()})
-}
-
-// A perCaller returns the credential of a caller.
-type perCaller func(call.Caller) (*ownCredential, error)
-
-func exchanging(sourceOf func(subject string) *credential.Source) perCaller {
-	var all callers
-	return func(caller call.Caller) (*ownCredential, error) {
+func exchanging(x *credential.Exchanger) perCaller {
+	return func(caller call.Caller) ([]byte, func() *credential.Source, error) {
 		if caller.Token == "" {
-			return nil, fault.New(fault.Forbidden,
+			return nil, nil, fault.New(fault.Forbidden,
 				"the actor %q has no signed or OIDC token to exchange for the upstream's", caller.Actor)
 		}
-		return all.find([]byte(caller.Token), func() *credential.Source { return sourceOf(caller.Token) }), nil
+		return []byte(caller.Token), func() *credential.Source { return x.For(caller.Token) }, nil
 	}
 }
 
@@ -79,8 +56,7 @@ func (l loader) asserting(e entry) (perCaller, error) {
 		l.keys[key.Public.KeyID] = key.Public
 	}
 	issuer, audience := cmp.Or(e.Issuer, "lockstep"), cmp.Or(e.Audience, l.upstream.URL)
-	var all callers
-	return func(caller call.Caller) (*ownCredential, error) {
+	return func(caller call.Caller) ([]byte, func() *credential.Source, error) {
 		claims := map[string]any{"iss": issuer, "aud": audience, "sub": caller.Actor}
 		if caller.ClientID != "" {
 			claims["client_id"] = caller.ClientID
@@ -91,7 +67,7 @@ func (l loader) asserting(e entry) (perCaller, error) {
 			}
 		}
 		text, err := json.Marshal(claims)
-		return all.find(text, func() *credential.Source { return key.For(claims) }), err
+		return text, func() *credential.Source { return key.For(claims) }, err
 	}, nil
 }
 

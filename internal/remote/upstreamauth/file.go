@@ -47,13 +47,8 @@ type entry struct {
 	// Target names the entry of config.yaml whose stored token is meant.
 	Target string `yaml:"target"`
 
-	TokenEndpoint    string          `yaml:"token_endpoint"`
-	ClientID         string          `yaml:"client_id"`
-	Secret           credential.Auth `yaml:"secret"`
-	Scopes           []string        `yaml:"scopes"`
-	Resource         string          `yaml:"resource"`
-	Audience         string          `yaml:"audience"`
-	SubjectTokenType string          `yaml:"subject_token_type"`
+	// Its Secret is also the password of a session, and its Audience that of an assertion.
+	credential.Exchange `yaml:",inline"`
 
 	Key string `yaml:"key"`
 	// OtherKeys are published too, so that Key can be replaced without a gap.
@@ -105,7 +100,7 @@ func Load(path string, upstream Upstream) (*Credentials, error) {
 		return nil, fmt.Errorf("%s: no actors are listed, so every call would be refused", path)
 	}
 	upstream.URL = strings.TrimRight(upstream.URL, "/")
-	c := &Credentials{actors: map[string]*identity{}}
+	c := &Credentials{actors: map[string]*identity{}, known: credential.Known{Kept: keptTokens}}
 	c.schemes = schemes{upstream.Surface.Security, upstream.FixedHeaders}
 	l := loader{c, upstream, filepath.Dir(path), map[string]jose.JSONWebKey{}}
 	// Operations with the same security stand for one another.
@@ -145,7 +140,7 @@ func (l loader) identity(entries []entry) (*identity, error) {
 			return nil, err
 		}
 		if h.source != nil {
-			l.known.note(h, h.source.Current())
+			l.known.Note(h.source, h.source.Current(), h.secrets)
 		}
 		id.held = append(id.held, h)
 	}
@@ -182,7 +177,7 @@ func (e entry) checkFields() error {
 		{"scopes or resource", e.Scopes != nil || e.Resource != "", oauth},
 		{"secret", e.Secret.Provider != "", append(oauth, session)},
 		{"audience", e.Audience != "", append(oauth, assertion)},
-		{"subject_token_type", e.SubjectTokenType != "", []string{tokenExchange}},
+		{"subject_token_type", e.SubjectType != "", []string{tokenExchange}},
 		{"key or other_keys", e.Key != "" || e.OtherKeys != nil, []string{assertion}},
 		{"issuer or claims", e.Issuer != "" || e.Claims != nil, []string{assertion}},
 		{"login or csrf", e.Login.URL != "" || e.CSRF != nil, []string{session}},
@@ -196,25 +191,28 @@ func (e entry) checkFields() error {
 		return errors.New("`source: {store: {}}` and `target: NAME`, whose stored token is meant, go together")
 	case e.Secret.Provider == "" && (provider == clientCredentials || provider == session):
 		return fmt.Errorf("the provider %s takes its secret as `secret: {provider: ...}`", provider)
+	case e.Secret.Stored() || e.Secret.Provider == "anonymous":
+		return errors.New("a secret comes from env, file or exec")
+	case e.Secret.Provider != "" && provider == tokenExchange && e.ClientID == "":
+		return errors.New("a client's secret needs its client_id")
 	}
 	return nil
 }
 
 // open gives h its source, or its way to find one for each caller.
 func (l loader) open(h *held, e entry) (err error) {
-	exchange := credential.Exchange{
-		Grant: credential.Grant(e.Auth.Provider), TokenEndpoint: e.TokenEndpoint, ClientID: e.ClientID, Auth: e.Secret,
-		Scopes: e.Scopes, Resource: e.Resource, Audience: e.Audience, SubjectType: e.SubjectTokenType,
-	}
-	if l.onUpstreamHost(e.TokenEndpoint) {
-		exchange.Transport = l.upstream.Transport
-	}
 	switch e.Auth.Provider {
-	case clientCredentials:
-		h.source, err = exchange.Open(l.dir)
-	case tokenExchange:
-		sourceOf, err := exchange.Delegate(l.dir)
-		h.own = exchanging(sourceOf)
+	case clientCredentials, tokenExchange:
+		e.Grant = credential.Grant(e.Auth.Provider)
+		if l.onUpstreamHost(e.TokenEndpoint) {
+			e.Transport = l.upstream.Transport
+		}
+		x, err := e.Exchange.Open(l.dir, credential.Slot{})
+		if e.Grant == credential.TokenExchange {
+			h.own = exchanging(x)
+		} else {
+			h.source = x.For("")
+		}
 		return err
 	case assertion:
 		h.own, err = l.asserting(e)

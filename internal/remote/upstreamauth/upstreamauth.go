@@ -5,10 +5,12 @@ package upstreamauth
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"net/http"
 	"slices"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/base/recent"
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
 	"github.com/lockstep/lockstep/internal/core/redact"
@@ -21,12 +23,15 @@ import (
 // anyActor stands for the actors that are not listed.
 const anyActor = "*"
 
+// keptTokens is how many tokens of each credential stay secret.
+const keptTokens = 4
+
 // Credentials holds what each actor presents to the upstream.
 type Credentials struct {
 	schemes schemes
 	actors  map[string]*identity
 	// known has all the listed credentials, since an upstream can show one actor's to another.
-	known      known
+	known      credential.Known
 	publicKeys []byte
 }
 
@@ -42,8 +47,15 @@ type held struct {
 	placement
 	source  *credential.Source
 	own     perCaller
+	callers recent.Map[[sha256.Size]byte, *ownCredential]
 	csrf    map[string]string
 	renewOn []int
+}
+
+// An ownCredential is one caller's. No other caller's answers are searched for it.
+type ownCredential struct {
+	source *credential.Source
+	known  credential.Known
 }
 
 // PublicKeys implements [forward.Credentials].
@@ -102,7 +114,7 @@ func unavailable(actor string, err error) *fault.Error {
 
 // presented is the tokens of one request.
 type presented struct {
-	known *known
+	known *credential.Known
 	sent  []sentToken
 	// own holds the tokens that are the caller's alone.
 	own redact.Set
@@ -117,9 +129,14 @@ type sentToken struct {
 func (p *presented) obtain(ctx context.Context, h *held, caller call.Caller) (string, error) {
 	source, known := h.source, p.known
 	if source == nil {
-		own, err := h.own(caller)
+		identity, open, err := h.own(caller)
 		if err != nil {
 			return "", err
+		}
+		key := sha256.Sum256(identity)
+		own, ok := h.callers.Get(key)
+		if !ok {
+			own = h.callers.Add(key, &ownCredential{open(), credential.Known{Kept: keptTokens}})
 		}
 		source, known = own.source, &own.known
 	}
@@ -127,9 +144,9 @@ func (p *presented) obtain(ctx context.Context, h *held, caller call.Caller) (st
 	if err != nil {
 		return "", err
 	}
-	known.note(h, token)
+	known.Note(source, token, h.secrets)
 	if known != p.known {
-		p.own = p.own.With(known.secrets())
+		p.own = p.own.With(known.Secrets())
 	}
 	p.sent = append(p.sent, sentToken{h, source, token})
 	return token.Value, nil
@@ -142,9 +159,9 @@ func (p *presented) Answered(resp *http.Response) {
 			s.source.Refused(s.token.Value)
 		}
 		if s.held.cookies && resp.Header["Set-Cookie"] != nil {
-			p.known.note(s.held, s.source.Rotate(s.token, resp.Cookies()))
+			p.known.Note(s.source, s.source.Rotate(s.token, resp.Cookies()), s.held.secrets)
 		}
 	}
 }
 
-func (p *presented) Secrets() redact.Set { return p.own.With(p.known.secrets()) }
+func (p *presented) Secrets() redact.Set { return p.own.With(p.known.Secrets()) }
