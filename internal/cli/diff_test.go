@@ -10,8 +10,15 @@ import (
 
 func TestDiff(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, paths := range map[string]string{"one": "/a: {get: {}}", "two": "/a: {get: {}}, /b: {get: {}}", "bad": "/a: {get: {x-mcp: 1}}"} {
-		if err := os.WriteFile(name, []byte("openapi: 3.1.0\npaths: {"+paths+"}\nx-mcp: {resources: [{uri: 'a:{b}', files: 'elsewhere/{b}'}]}"), 0o600); err != nil {
+	for name, paths := range map[string]string{
+		"one": "/a: {get: {}}",
+		"two": "/a: {get: {}}, /b: {get: {}}",
+		"bad": "/a: {get: {x-mcp: 1}}",
+	} {
+		document := `openapi: 3.1.0
+paths: {` + paths + `}
+x-mcp: {resources: [{uri: 'a:{b}', files: 'elsewhere/{b}'}]}`
+		if err := os.WriteFile(name, []byte(document), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -24,7 +31,8 @@ func TestDiff(t *testing.T) {
 		{"one two", 0, "ok       get_b: tool added\n0 breaking, 1 compatible\n"},
 		{"two one", 1, "BREAKING get_b: tool removed\nBREAKING HTTP GET /b: route removed\n2 breaking, 0 compatible\n"},
 		{"two one --json", 1, `"subject": "get_b"`},
-		{"bad absent", 1, "bad:2:27: x-mcp must be false, an entry or a list of entries, not 1\nabsent: there is no such file\n"},
+		{"bad absent", 1, "bad:2:27: x-mcp must be false, an entry or a list of entries, not 1\n" +
+			"absent: there is no such file\n"},
 		{"one two --groups none", 2, `unknown group "none"`},
 		{"one", 2, "accepts 2 arg(s)"},
 	} {

@@ -38,7 +38,8 @@ func TestAFlagWithOneValueIsNotRepeated(t *testing.T) {
 		"":           "serve --overlay a --overlay b --groups a --groups b --upstream-header a --upstream-header b",
 	} {
 		status, _, stderr := run(t, strings.Fields(line)...)
-		if refused := strings.Contains(stderr, flag+" is given more than once"); status != 2 || refused != (flag != "") {
+		refused := strings.Contains(stderr, flag+" is given more than once")
+		if status != 2 || refused != (flag != "") {
 			t.Errorf("%s: status %d, %s", line, status, stderr)
 		}
 	}

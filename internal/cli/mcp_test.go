@@ -27,7 +27,8 @@ func TestBridgeAndCredentialsCommands(t *testing.T) {
 	t.Setenv("LOCKSTEP_TOKEN", "planted-in-env")
 	config := strings.ReplaceAll(`version: 1
 profiles:
-  work: {token_endpoint: URL/token, grant: token_exchange, organization_id: org, auth: {provider: token, source: {store: {}}}}
+  work: {token_endpoint: URL/token, grant: token_exchange, organization_id: org,
+    auth: {provider: token, source: {store: {}}}}
 targets:
   kept: {kind: server, endpoint: URL, default_graph: huts, auth: {provider: token, source: {store: {}}}}
   open: {kind: server, endpoint: URL, auth: {provider: anonymous}}

@@ -49,7 +49,8 @@ definitions:
 	if want := "[read[] write[] write[] read[{signingSecret read_secrets}]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
-	if _, again, _ := run(t, "suggest", "--spec", spec, "--overlay", overlay); !strings.HasSuffix(again, "actions: []\n") {
+	_, again, _ := run(t, "suggest", "--spec", spec, "--overlay", overlay)
+	if !strings.HasSuffix(again, "actions: []\n") {
 		t.Errorf("once applied it still suggests %s", again)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/base/program"
+	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/runtime/auth"
 )
@@ -39,12 +40,16 @@ func TestTokenCommands(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	caller, refusal := a.Authenticate(&http.Request{Header: http.Header{"Authorization": {"Bearer " + strings.TrimSpace(token)}}})
-	if caller.Actor != "principal:agent" {
-		t.Errorf("the token gives %+v, %v", caller, refusal)
+	holder := func(token string) call.Caller {
+		header := http.Header{"Authorization": {"Bearer " + strings.TrimSpace(token)}}
+		caller, refusal := a.Authenticate(&http.Request{Header: header})
+		if caller.Actor != "principal:agent" {
+			t.Errorf("the token gives %+v, %v", caller, refusal)
+		}
+		return caller
 	}
-	none := strings.TrimSpace(run("sign --subject agent --scope=", 0, "\n"))
-	if held, _ := a.Authenticate(&http.Request{Header: http.Header{"Authorization": {"Bearer " + none}}}); held.Scopes == nil {
+	caller := holder(token)
+	if held := holder(run("sign --subject agent --scope=", 0, "\n")); held.Scopes == nil {
 		t.Errorf("an empty --scope gives %+v, which is held to no scopes", held)
 	}
 	for name, want := range map[string]string{

@@ -25,7 +25,8 @@ func (*canned) Tools() []client.Tool {
 func (c *canned) Call(_ context.Context, tool string, _ any) (*client.Result, error) {
 	c.calls++
 	if strings.HasPrefix(c.answer, `{"status":404`) {
-		return nil, &client.RefusalError{Tool: tool, Status: 404, Code: "not_found", Result: &client.Result{Content: []client.Content{{Text: c.answer}}}}
+		result := &client.Result{Content: []client.Content{{Text: c.answer}}}
+		return nil, &client.RefusalError{Tool: tool, Status: 404, Code: "not_found", Result: result}
 	}
 	return &client.Result{Structured: []byte(c.answer)}, nil
 }
@@ -36,46 +37,110 @@ func TestRun(t *testing.T) {
 		missing = `{"status":404,"error":{"error":"no such id","code":"not_found"}}`
 	)
 	both := []string{"nodes.id", "nodes.hops"}
+	later := strings.Replace(pair, `"at":1`, `"at":2`, 1)
+	const unmatched = ": matches nothing on either side; if that is right, list it under empty"
 	tests := []struct {
 		name, left, right string
 		call              agree.Call
 		want              []string
 	}{
 		{name: "key order is no difference", left: `{"a":1,"b":2}`, right: `{"b":2,"a":1}`},
-		{name: "whole results by default", left: pair, right: strings.Replace(pair, `"at":1`, `"at":2`, 1), want: []string{"at: L has 1, R has 2"}},
-		{name: "only the parts named", left: pair, right: strings.Replace(pair, `"at":1`, `"at":2`, 1), call: agree.Call{Compare: both}},
-		{name: "the last digit counts", left: `{"n":9007199254740993}`, right: `{"n":9007199254740992}`, want: []string{"n: L has 9007199254740993, R has 9007199254740992"}},
+		{name: "whole results by default", left: pair, right: later, want: []string{"at: L has 1, R has 2"}},
+		{name: "only the parts named", left: pair, right: later, call: agree.Call{Compare: both}},
 		{name: "null is not absent", left: `{"a":null}`, right: `{}`, want: []string{"a: only L has null"}},
-		{name: "a dropped element", left: pair, right: `{"nodes":[{"id":"b","hops":2}]}`, call: agree.Call{Compare: both}, want: []string{`nodes: only L has {"hops":1,"id":"a"}`}},
-		{name: "a repeated element", left: `{"a":[1]}`, right: `{"a":[1,1]}`, call: agree.Call{Unordered: true}, want: []string{"a: only R has 1"}},
-		{name: "order counts", left: `{"a":[1,2]}`, right: `{"a":[2,1]}`, want: []string{"a[0]: L has 1, R has 2", "a[1]: L has 2, R has 1"}},
-		{name: "unless unordered", left: `{"a":[[1,2],[3]]}`, right: `{"a":[[3],[2,1]]}`, call: agree.Call{Unordered: true}},
 		{
-			name: "an element's parts stay together", left: pair, right: `{"nodes":[{"id":"a","hops":2},{"id":"b","hops":1}]}`,
+			name: "the last digit counts",
+			left: `{"n":9007199254740993}`, right: `{"n":9007199254740992}`,
+			want: []string{"n: L has 9007199254740993, R has 9007199254740992"},
+		},
+		{
+			name: "a dropped element",
+			left: pair, right: `{"nodes":[{"id":"b","hops":2}]}`,
+			call: agree.Call{Compare: both},
+			want: []string{`nodes: only L has {"hops":1,"id":"a"}`},
+		},
+		{
+			name: "a repeated element",
+			left: `{"a":[1]}`, right: `{"a":[1,1]}`,
+			call: agree.Call{Unordered: true},
+			want: []string{"a: only R has 1"},
+		},
+		{
+			name: "order counts",
+			left: `{"a":[1,2]}`, right: `{"a":[2,1]}`,
+			want: []string{"a[0]: L has 1, R has 2", "a[1]: L has 2, R has 1"},
+		},
+		{
+			name: "unless unordered",
+			left: `{"a":[[1,2],[3]]}`, right: `{"a":[[3],[2,1]]}`,
+			call: agree.Call{Unordered: true},
+		},
+		{
+			name: "an element's parts stay together",
+			left: pair, right: `{"nodes":[{"id":"a","hops":2},{"id":"b","hops":1}]}`,
 			call: agree.Call{Compare: both, Unordered: true},
-			want: []string{`nodes: only L has {"hops":1,"id":"a"}`, `nodes: only R has {"hops":1,"id":"b"}`, `nodes: only R has {"hops":2,"id":"a"}`, `nodes: only L has {"hops":2,"id":"b"}`},
+			want: []string{
+				`nodes: only L has {"hops":1,"id":"a"}`,
+				`nodes: only R has {"hops":1,"id":"b"}`,
+				`nodes: only R has {"hops":2,"id":"a"}`,
+				`nodes: only L has {"hops":2,"id":"b"}`,
+			},
 		},
-		{name: "a name with a dot", left: `{"a.b":1}`, right: `{"a.b":2}`, call: agree.Call{Compare: []string{"a.b"}}, want: []string{"a.b: L has 1, R has 2"}},
 		{
-			name: "a misspelt selector", left: pair, right: pair, call: agree.Call{Compare: []string{"nodes.id", "nodes.hop"}},
-			want: []string{"nodes.hop: matches nothing on either side; if that is right, list it under empty"},
+			name: "a name with a dot",
+			left: `{"a.b":1}`, right: `{"a.b":2}`,
+			call: agree.Call{Compare: []string{"a.b"}},
+			want: []string{"a.b: L has 1, R has 2"},
 		},
 		{
-			name: "an empty list is nothing", left: `{"nodes":[]}`, right: `{"nodes":[]}`, call: agree.Call{Compare: []string{"nodes"}},
-			want: []string{"nodes: matches nothing on either side; if that is right, list it under empty"},
+			name: "a misspelt selector",
+			left: pair, right: pair,
+			call: agree.Call{Compare: []string{"nodes.id", "nodes.hop"}},
+			want: []string{"nodes.hop" + unmatched},
 		},
-		{name: "nothing, as expected", left: `{"nodes":[]}`, right: `{"nodes":[]}`, call: agree.Call{Compare: both, Empty: both}},
 		{
-			name: "something, against expectation", left: pair, right: pair, call: agree.Call{Empty: []string{"nodes"}},
-			want: []string{"nodes: the file expects nothing, and L has 2", "nodes: the file expects nothing, and R has 2"},
+			name: "an empty list is nothing",
+			left: `{"nodes":[]}`, right: `{"nodes":[]}`,
+			call: agree.Call{Compare: []string{"nodes"}},
+			want: []string{"nodes" + unmatched},
 		},
-		{name: "refused on both sides", left: missing, right: missing, want: []string{"L: read was refused: " + missing, "R: read was refused: " + missing}},
-		{name: "an expected refusal", left: missing, right: strings.Replace(missing, "id", "argument", 1), call: agree.Call{Status: 404}},
-		{name: "a refusal that does not come", left: missing, right: pair, call: agree.Call{Status: 404}, want: []string{"R: read succeeded, and the file expects status 404"}},
+		{
+			name: "nothing, as expected",
+			left: `{"nodes":[]}`, right: `{"nodes":[]}`,
+			call: agree.Call{Compare: both, Empty: both},
+		},
+		{
+			name: "something, against expectation",
+			left: pair, right: pair,
+			call: agree.Call{Empty: []string{"nodes"}},
+			want: []string{
+				"nodes: the file expects nothing, and L has 2",
+				"nodes: the file expects nothing, and R has 2",
+			},
+		},
+		{
+			name: "refused on both sides",
+			left: missing, right: missing,
+			want: []string{"L: read was refused: " + missing, "R: read was refused: " + missing},
+		},
+		{
+			name: "an expected refusal",
+			left: missing, right: strings.Replace(missing, "id", "argument", 1),
+			call: agree.Call{Status: 404},
+		},
+		{
+			name: "a refusal that does not come",
+			left: missing, right: pair,
+			call: agree.Call{Status: 404},
+			want: []string{"R: read succeeded, and the file expects status 404"},
+		},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			check := agree.Check{Sides: [2]agree.Side{{Name: "L", Client: &canned{answer: tt.left}}, {Name: "R", Client: &canned{answer: tt.right}}}}
+			check := agree.Check{Sides: [2]agree.Side{
+				{Name: "L", Client: &canned{answer: tt.left}},
+				{Name: "R", Client: &canned{answer: tt.right}},
+			}}
 			tt.call.Tool = "read"
 			got := check.Run(t.Context(), tt.call)
 			if !reflect.DeepEqual(got.Reasons, tt.want) || (got.Verdict == agree.Agree) != (tt.want == nil) {
@@ -107,7 +172,14 @@ func load(t *testing.T, text string) ([]agree.Call, error) {
 }
 
 func TestLoad(t *testing.T) {
-	got, err := load(t, "\ufeffcalls:\r\n- tool: get\r\n  arguments: {id: 123456789012345678901, on: 2020-01-02}\r\n  compare: a.b\r\n  empty: [c]\r\n  unordered: true\r\n  status: 404")
+	const file = `calls:
+- tool: get
+  arguments: {id: 123456789012345678901, on: 2020-01-02}
+  compare: a.b
+  empty: [c]
+  unordered: true
+  status: 404`
+	got, err := load(t, "\ufeff"+strings.ReplaceAll(file, "\n", "\r\n"))
 	want := []agree.Call{{
 		Name: "get", Tool: "get", Arguments: []byte(`{"id":123456789012345678901,"on":"2020-01-02"}`),
 		Compare: []string{"a.b"}, Empty: []string{"c"}, Unordered: true, Status: 404,

@@ -11,9 +11,10 @@ import (
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
 
-func names(tools jsontext.Value) string {
+// listed returns the names of the tools that the agent is shown.
+func (a *agent) listed() string {
 	var all []string
-	for _, tool := range elements(tools) {
+	for _, tool := range elements(at(a.ask(methodListTools, "{}"), "result.tools")) {
 		all = append(all, text(at(tool, "name")))
 	}
 	return strings.Join(all, " ")
@@ -29,7 +30,7 @@ func expectUnsent(t *testing.T, f *fake, method string) {
 func TestListsFollowConsent(t *testing.T) {
 	f := newFake(t, allTools, nil)
 	for write, want := range map[bool]string{false: "get sites", true: "get put sites unmarked quoted"} {
-		if got := names(at(connect(t, f, Options{Write: write}).ask(methodListTools, "{}"), "result.tools")); got != want {
+		if got := connect(t, f, Options{Write: write}).listed(); got != want {
 			t.Errorf("with Write %v the tools are %q, want %q", write, got, want)
 		}
 	}
@@ -39,8 +40,9 @@ func TestWritesAreRefusedUnsent(t *testing.T) {
 	f := newFake(t, allTools, nil)
 	a := connect(t, f, Options{})
 	for _, params := range []string{
-		`{"name":"put"}`, `{"name":"unmarked"}`, `{"name":"quoted"}`, `{"name":"absent"}`, `{"name":"\u0070ut"}`, `{"name":"GET"}`,
-		`{"name":"get","name":"put"}`, `{"name":"get","Name":"put"}`, `{"name":"get","n\u0061me":"put"}`, `{"name":["get"]}`, `["put"]`, `null`,
+		`{"name":"put"}`, `{"name":"unmarked"}`, `{"name":"quoted"}`, `{"name":"absent"}`,
+		`{"name":"\u0070ut"}`, `{"name":"GET"}`, `{"name":["get"]}`, `["put"]`, `null`,
+		`{"name":"get","name":"put"}`, `{"name":"get","Name":"put"}`, `{"name":"get","n\u0061me":"put"}`,
 	} {
 		expectRefused(t, a.ask(methodCallTool, params))
 	}
@@ -60,8 +62,9 @@ func TestCallsThatArriveTogetherShareOneLookup(t *testing.T) {
 	for id := range 40 {
 		a.send(request(id, methodCallTool, `{"name":"get"}`))
 	}
-	if answers := a.finish(); len(answers) != 40 || len(f.got(methodListTools)) != 1 || len(f.got(methodCallTool)) != 40 {
-		t.Errorf("%d answers, %d lists, %d calls", len(answers), len(f.got(methodListTools)), len(f.got(methodCallTool)))
+	answers, lists, calls := len(a.finish()), len(f.got(methodListTools)), len(f.got(methodCallTool))
+	if answers != 40 || lists != 1 || calls != 40 {
+		t.Errorf("%d answers, %d lists, %d calls", answers, lists, calls)
 	}
 }
 
@@ -80,32 +83,33 @@ func TestWhenToolsCannotBeListed(t *testing.T) {
 	expectUnsent(t, f, methodCallTool)
 	expect(t, connect(t, f, Options{Write: true}).call("get", "{}"), "result.structuredContent", "{}")
 
-	f = failing(http.StatusBadRequest, `{"jsonrpc":"2.0","id":1,"error":{"code":-32022,"message":"version","data":{"supported":["2025-11-25"]}}}`)
-	expect(t, connect(t, f, Options{}).call("get", "{}"), "error.code", "-32022", "error.data.supported", `["2025-11-25"]`)
+	f = failing(http.StatusBadRequest,
+		`{"jsonrpc":"2.0","id":1,"error":{"code":-32022,"message":"version","data":{"supported":["2025-11-25"]}}}`)
+	answer := connect(t, f, Options{}).call("get", "{}")
+	expect(t, answer, "error.code", "-32022", "error.data.supported", `["2025-11-25"]`)
 	f = failing(http.StatusBadGateway, "down")
 	expect(t, connect(t, f, Options{}).call("get", "{}"), "error.code", "-32000", "error.data.status", "502")
 	expectUnsent(t, f, methodCallTool)
+}
+
+func TestAToolListedTwiceIsAReadOnlyIfBothSaySo(t *testing.T) {
+	f := newFake(t, `{"tools":[{"name":"get","annotations":{"readOnlyHint":true}},{"name":"get"}]}`, nil)
+	expectRefused(t, connect(t, f, Options{}).call("get", "{}"))
 }
 
 func TestToolsThatChange(t *testing.T) {
 	f := newFake(t, allTools, nil)
 	a := connect(t, f, Options{})
 	expect(t, a.call("get", "{}"), "error", "")
-	f.mu.Lock()
-	f.tools = `{"tools":[{"name":"get"},{"name":"new","annotations":{"readOnlyHint":true}}]}`
-	f.mu.Unlock()
+	f.setTools(`{"tools":[{"name":"get"},{"name":"new","annotations":{"readOnlyHint":true}}]}`)
 	expect(t, a.call("new", "{}"), "error", "")
 	expectRefused(t, a.call("get", "{}"))
 }
 
 func TestPagedList(t *testing.T) {
-	f := newFake(t, `{"tools":[{"name":"put"}],"nextCursor":"2","_meta":{`+scopeMeta+`}}`, func(w http.ResponseWriter, r received) bool {
-		second := at(r.body, "params.cursor") != nil
-		if second {
-			r.answer(w, `{"tools":[{"name":"get","annotations":{"readOnlyHint":true},"inputSchema":{"required":["site"]}}]}`)
-		}
-		return second
-	})
+	const first = `{"tools":[{"name":"put"}],"nextCursor":"2","_meta":{` + scopeMeta + `}}`
+	const second = `{"tools":[{"name":"get","annotations":{"readOnlyHint":true},"inputSchema":{"required":["site"]}}]}`
+	f := newFake(t, first, secondPage(second))
 	a := connect(t, f, Options{Bound: "north"})
 	expect(t, a.ask(methodListTools, "{}"), "result.tools", "[]", "result.nextCursor", `"2"`)
 	expect(t, elements(at(a.ask(methodListTools, `{"cursor":"2"}`), "result.tools"))[0], "inputSchema", "{}")
@@ -135,8 +139,9 @@ func TestBindingOfCalls(t *testing.T) {
 		f := newFake(t, mode.tools, nil)
 		a := connect(t, f, Options{Bound: "7", Write: true})
 		for _, arguments := range []string{
-			`{"site":"8"}`, `{"site":8}`, `{"site":""}`, `{"site":"7 "}`, `{"site":"%37"}`, `{"site":["7"]}`, `{"site":7.5}`, `{"site":false}`,
-			`{"site":"7","site":"8"}`, `{"site":null,"site":"8"}`, `{"Site":"8"}`, `{"site":"7","ſite":"8"}`, `{"s\u0069te":"8"}`,
+			`{"site":"8"}`, `{"site":8}`, `{"site":""}`, `{"site":"7 "}`, `{"site":"%37"}`,
+			`{"site":["7"]}`, `{"site":7.5}`, `{"site":false}`, `{"Site":"8"}`, `{"s\u0069te":"8"}`,
+			`{"site":"7","site":"8"}`, `{"site":null,"site":"8"}`, `{"site":"7","ſite":"8"}`,
 			`"{\"site\":\"8\"}"`, `["8"]`, `{},"arguments":{"site":"8"}`, `{},"Arguments":{"site":"8"}`,
 		} {
 			expectRefused(t, mode.call(a, "get", arguments))
@@ -178,29 +183,18 @@ const (
 	narrowed = `{"sites":[{"id":"north","size":2}],"at":4}`
 )
 
-func answering(method, result string) handler {
-	return func(w http.ResponseWriter, r received) bool {
-		if r.method() == method {
-			r.answer(w, result)
-		}
-		return r.method() == method
-	}
-}
-
 func TestListingShowsOnlyTheBoundValue(t *testing.T) {
+	bound := func(tools, result string) *agent {
+		return connect(t, newFake(t, tools, answering(methodCallTool, result)), Options{Bound: "north", Write: true})
+	}
 	for _, mode := range modes {
-		a := connect(t, newFake(t, mode.tools, answering(methodCallTool, toolResult(listing))), Options{Bound: "north", Write: true})
-		expect(t, mode.call(a, "sites", "{}"), "result", toolResult(narrowed))
+		expect(t, mode.call(bound(mode.tools, toolResult(listing)), "sites", "{}"), "result", toolResult(narrowed))
 	}
 	const denied = `{"content":[{"type":"text","text":"forbidden"}],"isError":true}`
-	expect(t, connect(t, newFake(t, allTools, answering(methodCallTool, denied)), Options{Bound: "north"}).call("sites", "{}"), "result", denied)
+	expect(t, bound(allTools, denied).call("sites", "{}"), "result", denied)
 	const textOnly = `{"content":[{"type":"text","text":"south, north"}]}`
-	expectRefused(t, connect(t, newFake(t, allTools, answering(methodCallTool, textOnly)), Options{Bound: "north"}).call("sites", "{}"))
-}
-
-func TestListingOfAnotherShapeIsWithheld(t *testing.T) {
-	f := newFake(t, allTools, answering(methodCallTool, toolResult(`{"unchecked_result":`+listing+"}")))
-	expectRefused(t, connect(t, f, Options{Bound: "north"}).call("sites", "{}"))
+	expectRefused(t, bound(allTools, textOnly).call("sites", "{}"))
+	expectRefused(t, bound(allTools, toolResult(`{"unchecked_result":`+listing+"}")).call("sites", "{}"))
 }
 
 func TestFieldsOfAListingIncludeItsKey(t *testing.T) {
@@ -212,7 +206,8 @@ func TestFieldsOfAListingIncludeItsKey(t *testing.T) {
 	} {
 		f := newFake(t, strings.Replace(searchTools, `"list":"sites"`, `"list":"`+tt.list+`"`, 1),
 			answering(methodCallTool, toolResult(strings.Replace(listing, "sites", tt.list, 1))))
-		answer := connect(t, f, Options{Bound: "north"}).call(wire.ToolCallRead, `{"name":"sites","fields":`+tt.fields+"}")
+		a := connect(t, f, Options{Bound: "north"})
+		answer := a.call(wire.ToolCallRead, `{"name":"sites","fields":`+tt.fields+"}")
 		expect(t, answer, "result.structuredContent."+tt.list, tt.shown)
 		expect(t, f.got(methodCallTool)[0].body, "params.arguments.fields", tt.sent)
 	}
@@ -224,15 +219,25 @@ func TestBindingOfResources(t *testing.T) {
 	a := connect(t, f, Options{Bound: "north"})
 	read := func(uri string) jsontext.Value { return a.ask(methodReadResource, `{"uri":"`+uri+`"}`) }
 	for _, uri := range []string{
-		"demo://sites/south/notes/1", "demo://sites/%73outh/notes/1", "demo://sites/north%2F..%2Fsouth/notes/1", "demo://sites/%zz/notes/1",
-		"demo://sites/north/../south/notes/1", "DEMO://sites/south/notes/1", "demo://%73ites/south/notes/1", "demo://sites//notes/1",
-		"demo://sites/south/notes/1/", " demo://sites/south/notes/1", "demo://pairs/north-west-1",
+		"demo://sites/south/notes/1",
+		"demo://sites/%73outh/notes/1",
+		"demo://sites/north%2F..%2Fsouth/notes/1",
+		"demo://sites/%zz/notes/1",
+		"demo://sites/north/../south/notes/1",
+		"DEMO://sites/south/notes/1",
+		"demo://%73ites/south/notes/1",
+		"demo://sites//notes/1",
+		"demo://sites/south/notes/1/",
+		" demo://sites/south/notes/1",
+		"demo://pairs/north-west-1",
 		`demo://guide","uri":"demo://sites/south/notes/1`, `demo://guide","URI":"demo://sites/south/notes/1`,
 	} {
 		expectRefused(t, read(uri))
 	}
 	expectUnsent(t, f, methodReadResource)
-	for _, uri := range []string{"demo://sites/north/notes/south", "demo://sites/%6Eorth/notes/1", "demo://pairs/north-1", "demo://guide"} {
+	for _, uri := range []string{
+		"demo://sites/north/notes/south", "demo://sites/%6Eorth/notes/1", "demo://pairs/north-1", "demo://guide",
+	} {
 		expect(t, read(uri), "result", contents(listing))
 	}
 	expect(t, read("demo://sites"), "result", contents(narrowed))
@@ -245,12 +250,13 @@ func TestSearchModeFollowsConsent(t *testing.T) {
 	expectRefused(t, through(wire.ToolCallWrite)(a, "put", "{}"))
 	expectRefused(t, a.call(wire.ToolCallRead, `{"name":"unmarked","name":"sites"}`))
 	expectUnsent(t, f, methodCallTool)
-	if got := names(at(a.ask(methodListTools, "{}"), "result.tools")); got != "search_tools describe_tool call_read_tool" {
+	if got := a.listed(); got != "search_tools describe_tool call_read_tool" {
 		t.Errorf("the tools are %q", got)
 	}
 	expect(t, a.call(wire.ToolSearch, `{"tools":[{"name":"put","read_only":false},{"name":"get","read_only":true}]}`),
 		"result", toolResult(`{"tools":[{"name":"get","read_only":true}]}`))
 	expectRefused(t, a.call(wire.ToolDescribe, `{"name":"put","annotations":{"readOnlyHint":false}}`))
-	expect(t, a.call(wire.ToolDescribe, `{"name":"get","annotations":{"readOnlyHint":true},"inputSchema":{"required":["key","site"]}}`),
+	const get = `{"name":"get","annotations":{"readOnlyHint":true},"inputSchema":{"required":["key","site"]}}`
+	expect(t, a.call(wire.ToolDescribe, get),
 		"result.structuredContent.inputSchema.required", `["key"]`)
 }

@@ -49,7 +49,8 @@ func program(t *testing.T, dir string, args ...string) *exec.Cmd {
 	check(t, err)
 	cmd := exec.CommandContext(t.Context(), self, args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "LOCKSTEP_HOME="+dir, "LOCKSTEP_TOKEN="+token, "LOCKSTEP_BEARER_TOKEN="+token, "LOCKSTEP_LISTEN=127.0.0.1:0")
+	cmd.Env = append(cmd.Environ(),
+		"LOCKSTEP_HOME="+dir, "LOCKSTEP_TOKEN="+token, "LOCKSTEP_BEARER_TOKEN="+token, "LOCKSTEP_LISTEN=127.0.0.1:0")
 	return cmd
 }
 
@@ -81,7 +82,8 @@ type session struct {
 func open(t *testing.T, dir, era, mode string, args ...string) session {
 	t.Helper()
 	transport := &mcp.CommandTransport{Command: program(t, dir, append([]string{"lockstep", "mcp"}, args...)...)}
-	s, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: era})
+	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
+	s, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: era})
 	check(t, err)
 	if got := s.InitializeResult().ProtocolVersion; got != era {
 		t.Fatalf("negotiated %s, want %s", got, era)
@@ -150,10 +152,16 @@ func has(t *testing.T, got, want string) {
 func TestOfficialClientWithGraphd(t *testing.T) {
 	for mode, era := range map[string]string{"all": eras[0], "search": eras[1]} {
 		dir := directory(t, map[string]string{
-			"notes.pg":    "node Note { name: String @key }",
-			"graphd.yaml": "{data: data, policy: all.cedar, graphs: {north: {schema: notes.pg, policy: all.cedar}, south: {schema: notes.pg, policy: all.cedar}}}",
+			"notes.pg": "node Note { name: String @key }",
+			"graphd.yaml": `data: data
+policy: all.cedar
+graphs:
+  north: {schema: notes.pg, policy: all.cedar}
+  south: {schema: notes.pg, policy: all.cedar}`,
 		})
-		config := fmt.Sprintf(`{version: 1, targets: {t: {kind: server, endpoint: %q, contract: "1", default_graph: north, auth: {provider: token, source: {env: LOCKSTEP_TOKEN}}}}}`,
+		config := fmt.Sprintf(`{version: 1, targets: {t: {
+  kind: server, endpoint: %q, contract: "1", default_graph: north,
+  auth: {provider: token, source: {env: LOCKSTEP_TOKEN}}}}}`,
 			serve(t, dir, "graphd", "--config", "graphd.yaml", "--tool-mode", mode))
 		home := directory(t, map[string]string{"config.yaml": config})
 		t.Run(mode+"/"+era, func(t *testing.T) {
@@ -171,16 +179,19 @@ func TestOfficialClientWithGraphd(t *testing.T) {
 			has(t, s.read("omnigraph://graphs/north/schema"), "node Note")
 			has(t, s.read("omnigraph://graphs/south/schema"), refused)
 			has(t, s.read("omnigraph://best-practices/index"), "#")
-			if tools := s.tools(); len(tools) == 0 || slices.Contains(tools, "mutate") || slices.Contains(tools, "call_write_tool") {
+			tools := s.tools()
+			if len(tools) == 0 || slices.Contains(tools, "mutate") || slices.Contains(tools, "call_write_tool") {
 				t.Errorf("the tools are %q", tools)
 			}
 			if s.search {
 				has(t, s.call("read", "mutate", insert), "is a write")
-				has(t, s.direct("call_read_tool", `{"name":"graphs","fields":["graphs.display_name"]}`), `{"graphs":[{"display_name":"north"}]}`)
+				names := s.direct("call_read_tool", `{"name":"graphs","fields":["graphs.display_name"]}`)
+				has(t, names, `{"graphs":[{"display_name":"north"}]}`)
 				has(t, s.direct("call_read_tool", `{"name":"graphs","fields":["graphs"]}`), north)
 				has(t, s.direct("describe_tool", `{"name":"commits_get"}`), `"required":["commit_id"]`)
 				has(t, s.direct("describe_tool", `{"name":"mutate"}`), refused)
-				if found := s.direct("search_tools", `{"query":"delete a branch"}`); !strings.Contains(found, "branches_list") || strings.Contains(found, "branches_delete") {
+				found := s.direct("search_tools", `{"query":"delete a branch"}`)
+				if !strings.Contains(found, "branches_list") || strings.Contains(found, "branches_delete") {
 					t.Errorf("found %s", found)
 				}
 			}
@@ -224,11 +235,17 @@ func TestReadThatBecomesAWriteDoesNotRun(t *testing.T) {
 		fmt.Fprintf(w, `{"run":%d}`, ran.Add(1))
 	}))
 	defer upstream.Close()
-	const document = `{openapi: 3.1.0, info: {title: t, version: "1"}, paths: {/tidy: {%s: {operationId: tidy, responses: {"200": {description: done}}}}}}`
-	dir := directory(t, map[string]string{"get.yaml": fmt.Sprintf(document, "get"), "post.yaml": fmt.Sprintf(document, "post")})
+	const document = `openapi: 3.1.0
+info: {title: t, version: "1"}
+paths: {/tidy: {%s: {operationId: tidy, responses: {"200": {description: done}}}}}`
+	dir := directory(t, map[string]string{
+		"get.yaml":  fmt.Sprintf(document, "get"),
+		"post.yaml": fmt.Sprintf(document, "post"),
+	})
 	var deployed atomic.Pointer[url.URL]
 	deploy := func(spec string) {
-		u, err := url.Parse(serve(t, dir, "lockstep", "serve", "--spec", spec, "--upstream", upstream.URL, "--policy", "all.cedar"))
+		address := serve(t, dir, "lockstep", "serve", "--spec", spec, "--upstream", upstream.URL, "--policy=all.cedar")
+		u, err := url.Parse(address)
 		check(t, err)
 		deployed.Store(u)
 	}
@@ -236,7 +253,8 @@ func TestReadThatBecomesAWriteDoesNotRun(t *testing.T) {
 	defer front.Close()
 
 	deploy("get.yaml")
-	reader, writer := open(t, dir, eras[0], "all", "--url", front.URL), open(t, dir, eras[1], "all", "--url", front.URL, "--write")
+	reader := open(t, dir, eras[0], "all", "--url", front.URL)
+	writer := open(t, dir, eras[1], "all", "--url", front.URL, "--write")
 	defer reader.close()
 	defer writer.close()
 	has(t, reader.direct("tidy", "{}"), `"run":1`)

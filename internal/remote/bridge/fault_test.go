@@ -110,7 +110,8 @@ func raw(text string) injection {
 }
 
 func status(code int, header, body string) injection {
-	return raw(fmt.Sprintf("HTTP/1.1 %d X\r\nConnection: close\r\n%sContent-Length: %d\r\n\r\n%s", code, header, len(body), body))
+	const format = "HTTP/1.1 %d X\r\nConnection: close\r\n%sContent-Length: %d\r\n\r\n%s"
+	return raw(fmt.Sprintf(format, code, header, len(body), body))
 }
 
 func failedWith(code, effects string) []string {
@@ -127,36 +128,69 @@ func refusedWith(status, body string, more ...string) []string {
 func TestFailureTable(t *testing.T) {
 	const limit = 4096
 	unavailable, unknown := failedWith("service_unavailable", "none"), failedWith("outcome_unknown", "unknown")
+	late, tooLarge := failedWith("deadline_exceeded", "none"), failedWith("result_too_large", "none")
 	const certain = `{"code":"service_unavailable","disposition":{"effects":"none"}}`
 	const protocolError = `{"code":-32602,"message":"unknown tool"}`
+	const mismatch = `{"code":"actor_mismatch"}`
+	const challenge = "error.data.www_authenticate"
+	resetBefore := func(c net.Conn, _ func() []byte) { reset(c) }
+	resetAfter := func(c net.Conn, forward func() []byte) {
+		forward()
+		reset(c)
+	}
+	truncate := func(c net.Conn, forward func() []byte) {
+		answer := forward()
+		_, _ = c.Write(answer[:len(answer)-9])
+	}
+	oversize := strings.Repeat(" ", limit+1)
 	tests := []struct {
 		name        string
 		inject      injection
 		read, write []string // nil means as for a read
 	}{
-		{"reset before the server has it", func(c net.Conn, _ func() []byte) { reset(c) }, unavailable, unknown},
-		{"reset after the server has it", func(c net.Conn, forward func() []byte) { forward(); reset(c) }, unavailable, unknown},
+		{"reset before the server has it", resetBefore, unavailable, unknown},
+		{"reset after the server has it", resetAfter, unavailable, unknown},
 		{"closed with no answer", func(_ net.Conn, forward func() []byte) { forward() }, unavailable, unknown},
-		{"truncated", func(c net.Conn, forward func() []byte) { a := forward(); _, _ = c.Write(a[:len(a)-9]) }, unavailable, unknown},
+		{"truncated", truncate, unavailable, unknown},
 		{"truncated with no length", func(c net.Conn, _ func() []byte) {
 			fmt.Fprint(c, "HTTP/1.1 200 OK\r\n\r\n{\"jsonrpc\":\"2.0\",\"result\":{}")
 		}, unavailable, unknown},
-		{"stall", raw(""), failedWith("deadline_exceeded", "none"), unknown},
-		{"stall in the body", raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{"), failedWith("deadline_exceeded", "none"), unknown},
-		{"oversize", status(200, "", strings.Repeat(" ", limit+1)), failedWith("result_too_large", "none"), unknown},
-		{"oversize with no length", raw("HTTP/1.1 200 OK\r\n\r\n" + strings.Repeat(" ", limit+1)), failedWith("result_too_large", "none"), unknown},
+		{"stall", raw(""), late, unknown},
+		{"stall in the body", raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{"), late, unknown},
+		{"oversize", status(200, "", oversize), tooLarge, unknown},
+		{"oversize with no length", raw("HTTP/1.1 200 OK\r\n\r\n" + oversize), tooLarge, unknown},
 		{"not JSON-RPC", status(200, "", "<html>"), unavailable, unknown},
 		{"not HTTP", raw("HTTP/1.1 " + planted + "\r\n\r\n"), unavailable, unknown},
 		{"202", status(202, "", ""), unavailable, unknown},
-		{"401", status(401, "WWW-Authenticate: Bearer was="+planted+"\r\n", "{\n\"error\": \"not "+planted+"\"}"),
-			refusedWith("401", `{"error":"not [redacted]"}`, "error.data.www_authenticate", `"Bearer was=[redacted]"`), nil},
-		{"412", status(412, "", `{"code":"actor_mismatch"}`), refusedWith("412", `{"code":"actor_mismatch"}`, "error.data.www_authenticate", ""), nil},
-		{"429", status(429, "", "slow down, "+planted+"\n"), refusedWith("429", `"slow down, [redacted]"`, "error.data.effects", ""), nil},
 		{"refusal too large", status(403, "", strings.Repeat(planted, 4000)), refusedWith("403", `""`), nil},
 		{"redirect", status(307, "Location: /mcp\r\n", ""), refusedWith("307", `""`), nil},
-		{"gateway timeout", status(504, "", "late"), refusedWith("504", `"late"`, "error.data.effects", ""), refusedWith("504", `"late"`, "error.data.effects", `"unknown"`)},
-		{"503 that states no effects", status(503, "", certain), refusedWith("503", certain, "error.data.effects", ""), nil},
-		{"protocol error", status(400, "", `{ "jsonrpc": "2.0", "id": null, "error": `+protocolError+`}`), []string{"id", "1", "error", protocolError}, nil},
+		{
+			name:   "401",
+			inject: status(401, "WWW-Authenticate: Bearer was="+planted+"\r\n", "{\n\"error\": \"not "+planted+"\"}"),
+			read:   refusedWith("401", `{"error":"not [redacted]"}`, challenge, `"Bearer was=[redacted]"`),
+		},
+		{"412", status(412, "", mismatch), refusedWith("412", mismatch, challenge, ""), nil},
+		{
+			name:   "429",
+			inject: status(429, "", "slow down, "+planted+"\n"),
+			read:   refusedWith("429", `"slow down, [redacted]"`, "error.data.effects", ""),
+		},
+		{
+			name:   "gateway timeout",
+			inject: status(504, "", "late"),
+			read:   refusedWith("504", `"late"`, "error.data.effects", ""),
+			write:  refusedWith("504", `"late"`, "error.data.effects", `"unknown"`),
+		},
+		{
+			name:   "503 that states no effects",
+			inject: status(503, "", certain),
+			read:   refusedWith("503", certain, "error.data.effects", ""),
+		},
+		{
+			name:   "protocol error",
+			inject: status(400, "", `{ "jsonrpc": "2.0", "id": null, "error": `+protocolError+`}`),
+			read:   []string{"id", "1", "error", protocolError},
+		},
 	}
 	var stalls []func()
 	for _, tt := range tests {
@@ -261,7 +295,8 @@ func TestRotatedTokenIsUsedAfterA401(t *testing.T) {
 		valid.Store("planted-second")
 		expect(t, a.call("put", "{}"), refusedWith("401", `"refused Bearer [redacted]"`)...)
 		writeFile(t, file, "planted-second")
-		expect(t, a.call("put", `{"old":"planted-first","new":"\u0070lanted-second"}`), "result.structuredContent", `{"old":"[redacted]","new":"[redacted]"}`)
+		answer := a.call("put", `{"old":"planted-first","new":"\u0070lanted-second"}`)
+		expect(t, answer, "result.structuredContent", `{"old":"[redacted]","new":"[redacted]"}`)
 		if got := len(f.got(methodCallTool)); got != 3 {
 			t.Errorf("%d calls for 3 messages", got)
 		}
@@ -275,19 +310,16 @@ func TestFailedNotificationIsReportedWithoutTheToken(t *testing.T) {
 	}), Options{})
 	a.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	rest := a.finish()
-	if got := a.stderr.String(); len(rest) > 0 || !strings.Contains(got, "[redacted]") || !strings.Contains(got, "restart") || strings.Count(got, "\n") != 1 {
+	got := a.stderr.String()
+	explained := strings.Contains(got, "[redacted]") && strings.Contains(got, "restart")
+	if len(rest) > 0 || !explained || strings.Count(got, "\n") != 1 {
 		t.Errorf("answers %s, diagnostics %q", rest, got)
 	}
 }
 
 func TestShortTokenLeavesResultsIntact(t *testing.T) {
 	t.Setenv("SHORT", "admin")
-	f := newFake(t, allTools, func(w http.ResponseWriter, r received) bool {
-		if r.method() == "ping" {
-			r.answer(w, `{"content":[{"text":"admin is no administrator"}],"isError":true}`)
-		}
-		return r.method() == "ping"
-	})
+	f := newFake(t, allTools, answering("ping", `{"content":[{"text":"admin is no administrator"}],"isError":true}`))
 	a := start(t, Options{Target: resolve(t, f.URL, "auth: {provider: token, source: {env: SHORT}}")})
 	expect(t, a.call("get", `{"role":"admin"}`), "result.structuredContent.role", `"admin"`)
 	expect(t, a.ask("ping", "{}"), "result.content", `[{"text":"[redacted] is no administrator"}]`)

@@ -16,7 +16,8 @@ import (
 // ignores case and takes the last duplicate, finds no write and no other site.
 func FuzzFraming(f *testing.F) {
 	for _, seed := range []string{
-		request(1, methodCallTool, `{"name":"get","arguments":{"site":"north"}}`) + "\r\n\n" + request(`"a"`, "ping", "{}"),
+		request(1, methodCallTool, `{"name":"get","arguments":{"site":"north"}}`) + "\r\n\n" +
+			request(`"a"`, "ping", "{}"),
 		request(1, methodCallTool, `{"name":"get","arguments":null,"_meta":{}}`),
 		request(1, methodCallTool, `{"name":"get","Name":"put","arguments":{"site":null,"SITE":"south"}}`),
 		"[" + request(1, methodCallTool, `{"name":"put"}`) + "]",
@@ -25,7 +26,8 @@ func FuzzFraming(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	server := newFake(f, allTools, nil)
-	b := &bridge{Options: Options{Target: resolve(f, server.URL, ""), Bound: "north", Wait: time.Minute}, life: f.Context()}
+	b := &bridge{life: f.Context()}
+	b.Options = Options{Target: resolve(f, server.URL, ""), Bound: "north", Wait: time.Minute}
 	b.session.Store(&session{})
 	f.Fuzz(func(t *testing.T, input []byte) {
 		_ = stdio.Read(bytes.NewReader(input), maxLineBytes, func(line []byte) {

@@ -26,36 +26,29 @@ const planted = "planted-token-5f2c"
 // patience only keeps a broken test from hanging.
 const patience = 30 * time.Second
 
-const scopeMeta = `"lockstep/scope":{"argument":"site","tools":["get","put"],"listedBy":"sites","list":"sites","key":"id",
-	"templates":["demo://sites/{site}/notes/{note}","demo://pairs/{site}-{other}"],"listingUris":["demo://sites"]}`
+const scopeMeta = `"lockstep/scope":{"argument":"site","tools":["get","put"],
+	"listedBy":"sites","list":"sites","key":"id","listingUris":["demo://sites"],
+	"templates":["demo://sites/{site}/notes/{note}","demo://pairs/{site}-{other}"]}`
 
-const allTools = `{"tools":[
+const allTools = `{"_meta":{` + scopeMeta + `},"tools":[
 	{"name":"get","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["site","key"]}},
 	{"name":"put","annotations":{"readOnlyHint":false},"inputSchema":{"type":"object","required":["site"]}},
 	{"name":"sites","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object"}},
 	{"name":"unmarked","inputSchema":{"type":"object"}},
-	{"name":"quoted","annotations":{"readOnlyHint":"true"},"inputSchema":{"type":"object"}}],"_meta":{` + scopeMeta + `}}`
+	{"name":"quoted","annotations":{"readOnlyHint":"true"},"inputSchema":{"type":"object"}}]}`
 
-const searchTools = `{"tools":[
+const searchTools = `{"_meta":{"lockstep/toolMode":"search",` + scopeMeta + `},"tools":[
 	{"name":"search_tools","annotations":{"readOnlyHint":true}},
 	{"name":"describe_tool","annotations":{"readOnlyHint":true}},
 	{"name":"call_read_tool","annotations":{"readOnlyHint":true}},
-	{"name":"call_write_tool","annotations":{"readOnlyHint":false}}],"_meta":{"lockstep/toolMode":"search",` + scopeMeta + `}}`
+	{"name":"call_write_tool","annotations":{"readOnlyHint":false}}]}`
 
 // at returns the value under a dotted path of member names.
 func at(v jsontext.Value, path string) jsontext.Value {
-	for name := range strings.SplitSeq(path, ".") {
-		v = asObject(v).get(name)
-	}
-	return v
+	return jsonval.Get(v, strings.Split(path, ".")...)
 }
 
-func elements(v jsontext.Value) (all []jsontext.Value) {
-	for element := range jsonval.Elements(v) {
-		all = append(all, element)
-	}
-	return all
-}
+func elements(v jsontext.Value) [][]byte { return slices.Collect(jsonval.Elements(v)) }
 
 // A received is one request as a fake server saw it.
 type received struct {
@@ -114,6 +107,29 @@ func newFake(t testing.TB, tools string, handle handler) *fake {
 	return f
 }
 
+// answering gives every request for a method one result.
+func answering(method, result string) handler {
+	return func(w http.ResponseWriter, r received) bool {
+		if r.method() == method {
+			r.answer(w, result)
+		}
+		return r.method() == method
+	}
+}
+
+// secondPage answers a request that has a cursor.
+func secondPage(result string) handler {
+	return func(w http.ResponseWriter, r received) bool {
+		return at(r.body, "params.cursor") != nil && answering(methodListTools, result)(w, r)
+	}
+}
+
+func (f *fake) setTools(tools string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.tools = tools
+}
+
 // got returns the requests for a method so far.
 func (f *fake) got(method string) []received {
 	f.mu.Lock()
@@ -130,7 +146,8 @@ func resolve(t testing.TB, endpoint, settings string) *target.Target {
 	if !strings.Contains(settings, "auth:") {
 		settings = "auth: {provider: token, source: {env: TOKEN}}, " + settings
 	}
-	writeFile(t, filepath.Join(home, "config.yaml"), fmt.Sprintf("{version: 1, targets: {t: {kind: server, endpoint: %q, %s}}}", endpoint, settings))
+	config := fmt.Sprintf("{version: 1, targets: {t: {kind: server, endpoint: %q, %s}}}", endpoint, settings)
+	writeFile(t, filepath.Join(home, "config.yaml"), config)
 	resolved, err := target.Resolve(target.Selection{Name: "t"})
 	if err != nil {
 		t.Fatal(err)
@@ -170,7 +187,7 @@ func start(t testing.TB, opts Options) *agent {
 				}
 				return
 			}
-			if !jsontext.Value(line).IsValid(jsontext.AllowDuplicateNames(true)) || text(at(line, "jsonrpc")) != "2.0" || bytes.Contains(line, []byte("planted")) {
+			if !jsonval.Valid(line) || text(at(line, "jsonrpc")) != "2.0" || bytes.Contains(line, []byte("planted")) {
 				t.Errorf("the output has the line %s", line)
 			}
 			a.lines <- bytes.TrimSuffix(line, []byte("\n"))
@@ -245,5 +262,8 @@ func expect(t testing.TB, v jsontext.Value, pairs ...string) {
 
 func expectRefused(t testing.TB, v jsontext.Value) {
 	t.Helper()
-	expect(t, v, "error.code", "-32602", "error.data.error.code", `"bad_request"`, "error.data.error.disposition.effects", `"none"`)
+	expect(t, v,
+		"error.code", "-32602",
+		"error.data.error.code", `"bad_request"`,
+		"error.data.error.disposition.effects", `"none"`)
 }

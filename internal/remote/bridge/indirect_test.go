@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 
@@ -10,7 +9,7 @@ import (
 
 func TestCallReadToolIsBoundBesideTheOwnTools(t *testing.T) {
 	tools := strings.NewReplacer(
-		`{"tools":[`, `{"tools":[{"name":"call_read_tool","annotations":{"readOnlyHint":true}},`,
+		`},"tools":[`, `},"tools":[{"name":"call_read_tool","annotations":{"readOnlyHint":true}},`,
 		`"_meta":{`, `"_meta":{"lockstep/toolMode":"direct",`,
 	).Replace(allTools)
 	f := newFake(t, tools, nil)
@@ -18,20 +17,15 @@ func TestCallReadToolIsBoundBesideTheOwnTools(t *testing.T) {
 	expectRefused(t, a.call(wire.ToolCallRead, `{"name":"get","arguments":{"site":"8"}}`))
 	expectRefused(t, a.call(wire.ToolCallRead, `{"name":"sites","select":"$..id"}`))
 	expectUnsent(t, f, methodCallTool)
-	expect(t, a.call(wire.ToolCallRead, `{"name":"get","select":"$"}`), "result.structuredContent.arguments", `{"site":"7"}`)
+	answer := a.call(wire.ToolCallRead, `{"name":"get","select":"$"}`)
+	expect(t, answer, "result.structuredContent.arguments", `{"site":"7"}`)
 }
 
 func TestAListingThatWasHiddenIsNarrowedOncePermitted(t *testing.T) {
-	f := newFake(t, strings.Replace(searchTools, `"listedBy":"sites",`, "", 1), func(w http.ResponseWriter, r received) bool {
-		if r.method() == methodCallTool {
-			r.answer(w, toolResult(`{"sites":[{"id":"7"},{"id":"8"}]}`))
-		}
-		return r.method() == methodCallTool
-	})
+	hidden := strings.Replace(searchTools, `"listedBy":"sites",`, "", 1)
+	f := newFake(t, hidden, answering(methodCallTool, toolResult(`{"sites":[{"id":"7"},{"id":"8"}]}`)))
 	a := connect(t, f, Options{Bound: "7"})
 	a.ask(methodListTools, "{}")
-	f.mu.Lock()
-	f.tools = searchTools
-	f.mu.Unlock()
+	f.setTools(searchTools)
 	expect(t, a.call(wire.ToolCallRead, `{"name":"sites"}`), "result.structuredContent.sites", `[{"id":"7"}]`)
 }

@@ -22,7 +22,8 @@ func TestMain(m *testing.M) {
 		// A credential helper that prints the token in a file, on both of its streams.
 		"helper": func() {
 			token, _ := os.ReadFile(os.Args[1])
-			fmt.Fprintf(io.MultiWriter(os.Stdout, os.Stderr), `{"version":1,"credential":{"type":"bearer","token":"%s"}}`, token)
+			const answer = `{"version":1,"credential":{"type":"bearer","token":"%s"}}`
+			fmt.Fprintf(io.MultiWriter(os.Stdout, os.Stderr), answer, token)
 		},
 	}
 	if len(os.Args) > 1 && programs[os.Args[1]] != nil {

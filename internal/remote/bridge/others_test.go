@@ -31,7 +31,8 @@ func sdkServer(t *testing.T, stateless bool) (*mcp.Server, *agent) {
 
 func TestServerWithSessions(t *testing.T) {
 	s, a := sdkServer(t, false)
-	a.ask(methodInitialize, `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"a","version":"1"}}`)
+	const clientInfo = `{"name":"a","version":"1"}`
+	a.ask(methodInitialize, `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+clientInfo+`}`)
 	a.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	expect(t, a.call("echo", `{"region":"a"}`), "result.structuredContent.region", `"a"`)
 
@@ -59,13 +60,7 @@ func TestArgumentsAreMirrored(t *testing.T) {
 func TestEmptyCursor(t *testing.T) {
 	const first = `{"tools":[{"name":"a","annotations":{"readOnlyHint":true}}],"nextCursor":""}`
 	for second, tool := range map[string]string{allTools: "get", first: "a"} {
-		f := newFake(t, first, func(w http.ResponseWriter, r received) bool {
-			isSecond := at(r.body, "params.cursor") != nil
-			if isSecond {
-				r.answer(w, second)
-			}
-			return isSecond
-		})
+		f := newFake(t, first, secondPage(second))
 		expect(t, connect(t, f, Options{}).call(tool, `{"n":1}`), "result.structuredContent.n", "1")
 		if pages := len(f.got(methodListTools)); pages != 2 {
 			t.Errorf("%d pages were asked for", pages)

@@ -23,7 +23,8 @@ func TestBytesPassUntouched(t *testing.T) {
 		return r.method() == methodCallTool
 	})
 	a := connect(t, f, Options{})
-	line := `{"id": 9007199254740993, "jsonrpc":"2.0","method":"tools/call","params":{"name":"get","arguments":` + arguments + `}}`
+	const line = `{"id": 9007199254740993, "jsonrpc":"2.0","method":"tools/call",` +
+		`"params":{"name":"get","arguments":` + arguments + `}}`
 	a.send("\uFEFF" + line + "\r\n \r")
 	expect(t, a.next(), "id", "9007199254740993", "result", arguments)
 	if calls := f.got(methodCallTool); len(calls) != 1 || string(calls[0].body) != line {
@@ -52,7 +53,8 @@ func TestHeadersInBothEras(t *testing.T) {
 		methodReadResource:          "[2026-07-28] [=?base64?ZGVtbzovL8OpDQpYOiB5?=]",
 	} {
 		h := f.got(method)[0].Header
-		if got := fmt.Sprint(h["Mcp-Protocol-Version"], h["Mcp-Name"]); got != want || h.Get("Mcp-Method") != method || h.Get("Authorization") != "Bearer "+planted {
+		got := fmt.Sprint(h["Mcp-Protocol-Version"], h["Mcp-Name"])
+		if got != want || h.Get("Mcp-Method") != method || h.Get("Authorization") != "Bearer "+planted {
 			t.Errorf("%s went with %v, want %s", method, h, want)
 		}
 	}
@@ -144,7 +146,8 @@ func TestSixteenAtOnceAndCancellation(t *testing.T) {
 		}
 	}
 	if len(answers) != maxExchanges || len(arrived) > 0 || len(f.got(methodCancelled)) > 0 {
-		t.Errorf("%d answers, %d more requests, %d relayed cancellations", len(answers), len(arrived), len(f.got(methodCancelled)))
+		t.Errorf("%d answers, %d more requests, %d relayed cancellations",
+			len(answers), len(arrived), len(f.got(methodCancelled)))
 	}
 }
 
@@ -152,7 +155,8 @@ func TestMoreMessagesThanTheBacklogAreAllAnswered(t *testing.T) {
 	const count = backlogBytes/leastWeight + 100
 	var out bytes.Buffer
 	in := strings.Repeat("\n"+request(1, "ping", "{}"), count) // with no last newline
-	if err := Run(t.Context(), strings.NewReader(in), &out, Options{Target: resolve(t, newFake(t, allTools, nil).URL, "")}); err != nil {
+	opts := Options{Target: resolve(t, newFake(t, allTools, nil).URL, "")}
+	if err := Run(t.Context(), strings.NewReader(in), &out, opts); err != nil {
 		t.Fatal(err)
 	}
 	if got := strings.Count(out.String(), `"result"`); got != count {
@@ -163,7 +167,14 @@ func TestMoreMessagesThanTheBacklogAreAllAnswered(t *testing.T) {
 func TestEventStreams(t *testing.T) {
 	f := newFake(t, allTools, func(w http.ResponseWriter, r received) bool {
 		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprintf(w, ": hello\r\n\r\nevent: message\r\ndata: {\"jsonrpc\":\"2.0\",\r\ndata: \"method\":\"notifications/note\",\"params\":[%q]}\r\n\r\n", planted)
+		const note = `: hello
+
+event: message
+data: {"jsonrpc":"2.0",
+data: "method":"notifications/note","params":["` + planted + `"]}
+
+`
+		fmt.Fprint(w, strings.ReplaceAll(note, "\n", "\r\n"))
 		switch r.method() {
 		case methodListen:
 			w.(http.Flusher).Flush()
@@ -224,7 +235,8 @@ func TestClosedOutputEndsTheBridge(t *testing.T) {
 // BenchmarkCall compares a call through the bridge with the same POST made
 // directly, to a server that does next to nothing.
 func BenchmarkCall(b *testing.B) {
-	answer := []byte(`{"jsonrpc":"2.0","id":1,"result":` + toolResult(`{"text":"`+strings.Repeat("lorem ipsum ", 40)+`"}`) + "}")
+	result := toolResult(`{"text":"` + strings.Repeat("lorem ipsum ", 40) + `"}`)
+	answer := []byte(`{"jsonrpc":"2.0","id":1,"result":` + result + "}")
 	list := jsontext.Value(`{"jsonrpc":"2.0","id":1,"result":` + allTools + "}")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Method") == methodListTools {

@@ -46,13 +46,12 @@ func TestFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	policy := api.PolicyFiles{Policy: "../../../examples/catalog/policy.cedar"}
-	web, err := listen(svc, api.Options{Policy: policy})
+	web, err := listen(svc, api.Options{Policy: adminPolicy})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer web.Close()
-	searched, err := listen(svc, api.Options{Policy: policy, ToolMode: "search"})
+	searched, err := listen(svc, api.Options{Policy: adminPolicy, ToolMode: "search"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +91,8 @@ func TestFiles(t *testing.T) {
 				want      string
 			}{
 				{"put_raw", args{"body": "file:a b.bin"}, digest},
-				{"put_form", args{"doc": "file:" + dir + "/a b.bin", "note": "file:t.csv"}, digest + " a b.bin file:t.csv"},
+				{"put_form", args{"doc": "file:" + dir + "/a b.bin", "note": "file:t.csv"},
+					digest + " a b.bin file:t.csv"},
 				{"put_text", args{"body": "file:t.csv"}, fmt.Sprintf("%x", sha256.Sum256([]byte("a,é\n")))},
 				{"put_text", args{"body": "file:a b.bin"}, "is not UTF-8 text"},
 				{"put_raw", args{"body": "file:huge"}, `"limit":1048576`},

@@ -29,7 +29,8 @@ func failing(t *testing.T, gateway func(http.ResponseWriter) bool) (routes, tool
 		}
 	}
 	spec, policy := filepath.Join(t.TempDir(), "openapi.yaml"), filepath.Join(t.TempDir(), "policy.cedar")
-	must(os.WriteFile(policy, []byte(`permit (principal, action, resource) unless { context.operation == "peek" };`), 0o600))
+	const allButPeek = `permit (principal, action, resource) unless { context.operation == "peek" };`
+	must(os.WriteFile(policy, []byte(allButPeek), 0o600))
 	must(os.WriteFile(spec, []byte(`openapi: 3.1.0
 info: {title: Notes, version: "1"}
 paths:
@@ -38,7 +39,9 @@ paths:
     head: {operationId: peek, responses: *ok}
     post: {operationId: write, responses: *ok}
 `), 0o600))
-	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "broken", http.StatusInternalServerError) }))
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "broken", http.StatusInternalServerError)
+	}))
 	t.Cleanup(upstream.Close)
 	svc, err := forwarded(spec, upstream.URL)
 	must(err)
@@ -84,7 +87,8 @@ func TestGatewayFailureLeavesAWriteUnknown(t *testing.T) {
 		for name, c := range map[string]*client.Client{"routes": routes, "mcp": tools} {
 			_, err := c.Call(t.Context(), tt.tool, nil)
 			refusal, ok := errors.AsType[*client.RefusalError](err)
-			if !ok || refusal.Status != tt.status || strings.Contains(refusal.Result.Text(), `"effects":"unknown"`) != tt.unknown {
+			unknown := ok && strings.Contains(refusal.Result.Text(), `"effects":"unknown"`)
+			if !ok || refusal.Status != tt.status || unknown != tt.unknown {
 				t.Errorf("%s %+v: %v", name, tt, err)
 			}
 		}
@@ -93,9 +97,11 @@ func TestGatewayFailureLeavesAWriteUnknown(t *testing.T) {
 
 func TestRefusalsAgreeWhateverTheirPathCarries(t *testing.T) {
 	routes, tools := failing(t, func(http.ResponseWriter) bool { return false })
-	check := agree.Check{Sides: [2]agree.Side{{Name: "http", Client: routes}, {Name: "mcp", Client: tools}}, Write: true}
+	sides := [2]agree.Side{{Name: "http", Client: routes}, {Name: "mcp", Client: tools}}
+	check := agree.Check{Sides: sides, Write: true}
 	for tool, status := range map[string]int{"write": 500, "peek": 403} {
-		if out := check.Run(t.Context(), agree.Call{Tool: tool, Arguments: []byte("{}"), Status: status}); out.Verdict != agree.Agree {
+		out := check.Run(t.Context(), agree.Call{Tool: tool, Arguments: []byte("{}"), Status: status})
+		if out.Verdict != agree.Agree {
 			t.Errorf("%s: %s %q", tool, out.Verdict, out.Reasons)
 		}
 	}

@@ -80,19 +80,22 @@ func foreignServer() *mcp.Server {
 	s := mcp.NewServer(&mcp.Implementation{Name: "foreign", Version: "2"}, &mcp.ServerOptions{PageSize: 2})
 	schema := json.RawMessage(`{"type":"object","properties":{"n":{"type":"integer","maximum":` + big + `}}}`)
 	for _, name := range []string{"echo", "fail", "picture", "wait", "zero"} {
-		s.AddTool(&mcp.Tool{Name: name, InputSchema: schema}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			switch name {
-			case "fail":
-				return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: "not today"}}}, nil
-			case "picture":
-				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.ImageContent{MIMEType: "image/png", Data: []byte{0, 255}}}}, nil
-			case "wait":
-				<-ctx.Done()
-			}
-			return &mcp.CallToolResult{StructuredContent: req.Params.Arguments}, nil
-		})
+		s.AddTool(&mcp.Tool{Name: name, InputSchema: schema}, foreignTool)
 	}
 	return s
+}
+
+func foreignTool(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	switch req.Params.Name {
+	case "fail":
+		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: "not today"}}}, nil
+	case "picture":
+		picture := &mcp.ImageContent{MIMEType: "image/png", Data: []byte{0, 255}}
+		return &mcp.CallToolResult{Content: []mcp.Content{picture}}, nil
+	case "wait":
+		<-ctx.Done()
+	}
+	return &mcp.CallToolResult{StructuredContent: req.Params.Arguments}, nil
 }
 
 func startChild(t *testing.T, kind string) (*client.Client, error) {
@@ -124,8 +127,10 @@ func foreignHandler() http.Handler {
 
 func TestForeignServer(t *testing.T) {
 	for name, connect := range map[string]func(*testing.T) (*client.Client, error){
-		"stdio":                      func(t *testing.T) (*client.Client, error) { return startChild(t, "sdk") },
-		"sessions and event streams": func(t *testing.T) (*client.Client, error) { return dial(t, foreignHandler(), client.Options{}) },
+		"stdio": func(t *testing.T) (*client.Client, error) { return startChild(t, "sdk") },
+		"sessions and event streams": func(t *testing.T) (*client.Client, error) {
+			return dial(t, foreignHandler(), client.Options{})
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, err := connect(t)
@@ -136,13 +141,15 @@ func TestForeignServer(t *testing.T) {
 				t.Errorf("server = %s %s", name, version)
 			}
 			_, err = c.Call(t.Context(), "absent", nil)
-			if want := `foreign does not offer "absent"; it offers: echo, fail, picture, wait, zero`; err == nil || err.Error() != want {
+			const want = `foreign does not offer "absent"; it offers: echo, fail, picture, wait, zero`
+			if err == nil || err.Error() != want {
 				t.Errorf("error = %v, want %s", err, want)
 			}
 			if schema := c.Tools()[0].InputSchema; !strings.Contains(string(schema), big) {
 				t.Errorf("the schema lost digits: %s", schema)
 			}
-			if list, _ := c.List().JSON(); strings.Contains(string(list), "nextCursor") || strings.Count(string(list), big) != 5 {
+			list, _ := c.List().JSON()
+			if strings.Contains(string(list), "nextCursor") || strings.Count(string(list), big) != 5 {
 				t.Errorf("joined list = %s", list)
 			}
 
@@ -156,16 +163,16 @@ func TestForeignServer(t *testing.T) {
 			if err != nil || r.Decode(&echoed) != nil || echoed["n"] != json.Number(big) {
 				t.Errorf("echo = %v, %v", echoed, err)
 			}
-			if r, err := c.Call(t.Context(), "picture", nil); err != nil || string(r.Content[0].Data) != "\x00\xff" || r.Decode(&echoed) == nil {
+			r, err = c.Call(t.Context(), "picture", nil)
+			if err != nil || string(r.Content[0].Data) != "\x00\xff" || r.Decode(&echoed) == nil {
 				t.Errorf("picture = %+v, %v", r, err)
 			}
 			_, err = c.Call(t.Context(), "fail", nil)
 			if refusal, ok := errors.AsType[*client.RefusalError](err); !ok || refusal.Result.Text() != "not today" {
 				t.Errorf("fail: %v", err)
 			}
-			if _, err := c.Call(t.Context(), "echo", []int{1}); err == nil || !strings.Contains(err.Error(), "not a JSON object") {
-				t.Errorf("array arguments: %v", err)
-			}
+			_, err = c.Call(t.Context(), "echo", []int{1})
+			wantError(t, err, "not a JSON object")
 		})
 	}
 }
@@ -217,7 +224,8 @@ func TestFailingChildren(t *testing.T) {
 			}
 		}
 	}()
-	_, err := client.Stdio(ctx, []string{"foreign", "stalled"}, client.Options{Stderr: childStderr, HandshakeTimeout: time.Minute})
+	opts := client.Options{Stderr: childStderr, HandshakeTimeout: time.Minute}
+	_, err := client.Stdio(ctx, []string{"foreign", "stalled"}, opts)
 	wantError(t, err, "did not finish its handshake", "its stderr ends:\n\tretry ", "retry 499")
 	if !errors.Is(err, client.ErrHandshakeTimeout) || strings.Contains(err.Error(), "retry 0") {
 		t.Errorf("stalled: %.200v", err)
@@ -251,12 +259,15 @@ func TestHTTPFailures(t *testing.T) {
 	}), client.Options{Token: "planted"})
 	wantError(t, err, "HTTP 401: Bearer [redacted] has expired")
 
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a redirect was followed")
+	}))
 	defer elsewhere.Close()
 	_, err = dial(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect), client.Options{Token: "t"})
 	wantError(t, err, "HTTP 307")
 
-	_, err = client.MCP(t.Context(), "http://example.invalid", client.Options{Token: "t", Transport: http.NewFileTransportFS(os.DirFS(t.TempDir()))})
+	nowhere := inProcess{http.NotFoundHandler()}
+	_, err = client.MCP(t.Context(), "http://example.invalid", client.Options{Token: "t", Transport: nowhere})
 	wantError(t, err, "the server's address")
 }
 
@@ -285,7 +296,7 @@ func (h inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func TestAHostMayBeNamedMCP(t *testing.T) {
 	mux := http.NewServeMux()
-	mux.Handle("mcp/mcp", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }))
+	mux.HandleFunc("mcp/mcp", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
 	for _, address := range []string{"http://mcp", "http://mcp/", "http://mcp/mcp"} {
 		_, err := client.MCP(t.Context(), address, client.Options{Transport: inProcess{mux}})
 		wantError(t, err, "http://mcp/mcp: ", "HTTP 418")
@@ -308,7 +319,8 @@ func TestRefusalByHTTPIsARefusal(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = c.Call(t.Context(), "echo", map[string]string{"text": strings.Repeat("x", 1000)})
-	if refusal, ok := errors.AsType[*client.RefusalError](err); !ok || refusal.Status != 413 || refusal.Code != "payload_too_large" {
+	refusal, ok := errors.AsType[*client.RefusalError](err)
+	if !ok || refusal.Status != 413 || refusal.Code != "payload_too_large" {
 		t.Errorf("error = %v", err)
 	}
 	if _, err := c.Call(t.Context(), "echo", nil); err != nil {

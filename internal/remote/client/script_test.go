@@ -55,7 +55,7 @@ func TestCommands(t *testing.T) {
 				ts.Setenv("URL", upstream.URL)
 			},
 			"serve": func(ts *testscript.TestScript, _ bool, args []string) {
-				opts := api.Options{Policy: api.PolicyFiles{Policy: "../../../examples/catalog/policy.cedar"}}
+				opts := api.Options{Policy: adminPolicy}
 				if slices.Contains(args, "search") {
 					opts.ToolMode = "search"
 				}
@@ -80,6 +80,8 @@ func TestCommands(t *testing.T) {
 }
 
 const token = "admin-secret"
+
+var adminPolicy = api.PolicyFiles{Policy: "../../../examples/catalog/policy.cedar"}
 
 func listen(svc api.Service, opts api.Options) (*httptest.Server, error) {
 	opts.Tokens, opts.Logger = map[string]string{"admin": token}, slog.New(slog.DiscardHandler)

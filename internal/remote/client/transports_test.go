@@ -20,7 +20,7 @@ func TestTransportsGiveTheSameResults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	web, err := listen(svc, api.Options{BasePath: "/v1", Policy: api.PolicyFiles{Policy: "../../../examples/catalog/policy.cedar"}})
+	web, err := listen(svc, api.Options{BasePath: "/v1", Policy: adminPolicy})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +32,8 @@ func TestTransportsGiveTheSameResults(t *testing.T) {
 		"routes":     func() (api.Client, error) { return api.ConnectHTTP(t.Context(), web.URL+"/v1/", svc, opts) },
 		"mcp":        func() (api.Client, error) { return api.ConnectMCP(t.Context(), web.URL+"/v1", opts) },
 		"stdio": func() (api.Client, error) {
-			return api.ConnectStdio(t.Context(), []string{"lockstep", "serve", "--spec", spec, "--upstream", upstream.URL, "--stdio", "--write"}, opts)
+			command := []string{"lockstep", "serve", "--spec", spec, "--upstream", upstream.URL, "--stdio", "--write"}
+			return api.ConnectStdio(t.Context(), command, opts)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -46,24 +47,30 @@ func TestTransportsGiveTheSameResults(t *testing.T) {
 				t.Errorf("%s %s offers %d tools", name, version, len(c.Tools()))
 			}
 
-			sent := map[string]any{"id": json.Number(big), "price": json.Number("0.10000000000000000010"), "note": "<é>"}
+			sent := map[string]any{
+				"id": json.Number(big), "price": json.Number("0.10000000000000000010"), "note": "<é>",
+			}
 			var got map[string]any
-			if r, err := c.Call(t.Context(), "put_item", sent); err != nil || r.Decode(&got) != nil || !reflect.DeepEqual(got, sent) {
+			r, err := c.Call(t.Context(), "put_item", sent)
+			if err != nil || r.Decode(&got) != nil || !reflect.DeepEqual(got, sent) {
 				t.Errorf("put_item = %v, %v", got, err)
 			}
-			if r, err := c.Call(t.Context(), "say", map[string]string{"say": "[1,2]"}); err != nil || string(r.Structured) != `{"result":[1,2]}` {
+			r, err = c.Call(t.Context(), "say", map[string]string{"say": "[1,2]"})
+			if err != nil || string(r.Structured) != `{"result":[1,2]}` {
 				t.Errorf("an array = %+v, %v", r, err)
 			}
-			if r, err := c.Call(t.Context(), "say", map[string]string{"say": "a,b", "as": "text/csv"}); err != nil || r.Structured != nil || r.Text() != "a,b" {
+			r, err = c.Call(t.Context(), "say", map[string]string{"say": "a,b", "as": "text/csv"})
+			if err != nil || r.Structured != nil || r.Text() != "a,b" {
 				t.Errorf("text = %+v, %v", r, err)
 			}
-			r, err := c.Call(t.Context(), "say", map[string]string{"say": "\x00\x01", "as": "application/zip"})
+			r, err = c.Call(t.Context(), "say", map[string]string{"say": "\x00\x01", "as": "application/zip"})
 			if err != nil || r.Content[0].MediaType != "application/zip" || string(r.Content[0].Data) != "\x00\x01" {
 				t.Errorf("bytes = %+v, %v", r, err)
 			}
 
 			_, err = c.Call(t.Context(), "put_item", map[string]any{"id": true})
-			if refusal, ok := errors.AsType[*api.RefusalError](err); !ok || refusal.Status != 400 || refusal.Code != api.BadRequest {
+			refusal, ok := errors.AsType[*api.RefusalError](err)
+			if !ok || refusal.Status != 400 || refusal.Code != api.BadRequest {
 				t.Errorf("a bad argument: %v", err)
 			}
 			if err := c.Close(); err != nil {
@@ -86,7 +93,8 @@ func TestRoutesFollowTheKindOfCredential(t *testing.T) {
 		fmt.Fprint(w, r.URL.Path)
 	}))
 	defer web.Close()
-	for token, want := range map[string]string{"eyJhbGciOiJFUzI1NiJ9.e30.c2ln": "/mine", "a.static.token": "/all", "": "/all"} {
+	const jwt = "eyJhbGciOiJFUzI1NiJ9.e30.c2ln"
+	for token, want := range map[string]string{jwt: "/mine", "a.static.token": "/all", "": "/all"} {
 		c, err := api.ConnectHTTP(t.Context(), web.URL, svc, api.ClientOptions{Token: token})
 		if err != nil {
 			t.Fatal(err)

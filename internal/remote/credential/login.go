@@ -86,7 +86,8 @@ func (l Login) signIn(ctx context.Context, password *Source, via *transport.Tran
 	req.Header.Set("Content-Type", contentType)
 	resp, err := cmp.Or(via, transport.Shared).Send(req, transport.Write)
 	if err != nil {
-		failure := fault.New(fault.ServiceUnavailable, "login: %s", redact.New([]string{secret.Value}).Text(err.Error()))
+		reason := redact.New([]string{secret.Value}).Text(err.Error())
+		failure := fault.New(fault.ServiceUnavailable, "login: %s", reason)
 		if handshake, failed := errors.AsType[*transport.TLSError](err); failed {
 			failure.Cause = handshake // it holds no secret, and says what to fix
 		}

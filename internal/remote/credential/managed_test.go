@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -81,7 +82,8 @@ func (i *issuer) expectNth(t *testing.T, s *Source, n int) string {
 
 func TestGrants(t *testing.T) {
 	for grant, want := range map[Grant]string{
-		TokenExchange: "client_id=desk&grant_type=urn:ietf:params:oauth:grant-type:token-exchange&resource=" + resource +
+		TokenExchange: "client_id=desk&grant_type=urn:ietf:params:oauth:grant-type:token-exchange" +
+			"&resource=" + resource +
 			"&subject_token=planted-profile&subject_token_type=urn:ietf:params:oauth:token-type:access_token",
 		ClientCredentials: "basic=desk:planted-profile&grant_type=client_credentials&resource=" + resource,
 	} {
@@ -100,11 +102,16 @@ func TestGrants(t *testing.T) {
 }
 
 func TestRenewalMargin(t *testing.T) {
-	for lifetime, want := range map[time.Duration]time.Duration{time.Hour: 30 * time.Second, 20 * time.Second: 10 * time.Second} {
-		token := Token{}.until(time.Now().Add(lifetime))
-		if got := token.expires.Sub(token.renew).Round(10 * time.Second); got != want {
-			t.Errorf("a token of %v renews %v early, want %v", lifetime, got, want)
-		}
+	for lifetime, want := range map[time.Duration]time.Duration{
+		time.Hour:        30 * time.Second,
+		20 * time.Second: 10 * time.Second,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			token := Token{}.until(time.Now().Add(lifetime))
+			if got := token.expires.Sub(token.renew); got != want {
+				t.Errorf("a token of %v renews %v early, want %v", lifetime, got, want)
+			}
+		})
 	}
 }
 
@@ -215,7 +222,8 @@ func TestStoredProfileSharesItsCacheWithinAGeneration(t *testing.T) {
 	}
 	a.Refused(second)
 	i.expectNth(t, a, 4)
-	if left, _ := os.ReadDir(filepath.Join(slot.Home, "credentials")); len(left) > 0 || i.forms[3].Get("subject_token") != "planted" {
+	left, _ := os.ReadDir(filepath.Join(slot.Home, "credentials"))
+	if len(left) > 0 || i.forms[3].Get("subject_token") != "planted" {
 		t.Errorf("left %v, having sent %v", left, i.forms[3])
 	}
 }

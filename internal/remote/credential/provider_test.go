@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -66,10 +67,7 @@ func open(t *testing.T, a Auth, site Site) *Source {
 
 // next returns the token that a request would carry, or the error's text.
 func next(t *testing.T, s *Source) string {
-	token, err := s.Token(t.Context())
-	if err == nil {
-		token, err = s.Unexpired(t.Context(), token)
-	}
+	token, err := s.Fresh(t.Context())
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -85,8 +83,14 @@ func expect(t *testing.T, s *Source, want string) {
 
 func expectError(t *testing.T, s *Source, want string) {
 	t.Helper()
-	if got := next(t, s); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) || strings.Contains(got, "planted") {
-		t.Errorf("got %q, want an error with %q and no secret", got, want)
+	_, err := s.Fresh(t.Context())
+	wantError(t, err, want)
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
+		t.Errorf("got %v, want an error with %q and no secret", err, want)
 	}
 }
 
@@ -98,7 +102,8 @@ func writeFile(t *testing.T, path, text string) {
 }
 
 func TestReadToken(t *testing.T) {
-	for _, text := range []string{"abc", "abc\n", "abc\r\n", "\uFEFFabc\r\n", "\xff\xfea\x00b\x00c\x00\r\x00\n\x00", " abc \n"} {
+	const utf16 = "\xff\xfea\x00b\x00c\x00\r\x00\n\x00"
+	for _, text := range []string{"abc", "abc\n", "abc\r\n", "\uFEFFabc\r\n", utf16, " abc \n"} {
 		if got, err := ReadToken(strings.NewReader(text)); got != "abc" {
 			t.Errorf("ReadToken(%q) = %q, %v", text, got, err)
 		}
@@ -119,20 +124,22 @@ func TestEnvIsFixedAtStart(t *testing.T) {
 }
 
 func TestFileIsRereadOncePerRefusal(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, Auth{Provider: "token", Source: &TokenSource{File: "token"}}, Site{Dir: dir})
-	expectError(t, s, "cannot read the token file")
-	writeFile(t, filepath.Join(dir, "token"), "first\n")
-	expect(t, s, "first")
-	writeFile(t, filepath.Join(dir, "token"), "second\n")
-	expect(t, s, "first")
-	s.Refused("first")
-	expect(t, s, "second")
-	writeFile(t, filepath.Join(dir, "token"), "")
-	s.Refused("first") // a late refusal of the old token
-	expect(t, s, "second")
-	s.Refused("second")
-	expectError(t, s, "missing or empty")
+	synctest.Test(t, func(t *testing.T) { // so that no second passes
+		dir := t.TempDir()
+		s := open(t, Auth{Provider: "token", Source: &TokenSource{File: "token"}}, Site{Dir: dir})
+		expectError(t, s, "cannot read the token file")
+		writeFile(t, filepath.Join(dir, "token"), "first\n")
+		expect(t, s, "first")
+		writeFile(t, filepath.Join(dir, "token"), "second\n")
+		expect(t, s, "first")
+		s.Refused("first")
+		expect(t, s, "second")
+		writeFile(t, filepath.Join(dir, "token"), "")
+		s.Refused("first") // a late refusal of the old token
+		expect(t, s, "second")
+		s.Refused("second")
+		expectError(t, s, "missing or empty")
+	})
 }
 
 func TestHelperRunsOnceForConcurrentCallersAndAgainAfterRefusal(t *testing.T) {
@@ -146,7 +153,8 @@ func TestHelperRunsOnceForConcurrentCallersAndAgainAfterRefusal(t *testing.T) {
 	s.Refused("run-1")
 	expect(t, s, "run-2")
 	input, _ := os.ReadFile(log)
-	if want := strings.Repeat(`{"version":1,"endpoint":"https://api.example.com","interactive":false}`+"\n", 2); string(input) != want {
+	const want = `{"version":1,"endpoint":"https://api.example.com","interactive":false}` + "\n"
+	if string(input) != want+want {
 		t.Errorf("the helper read %s", input)
 	}
 }
@@ -202,9 +210,18 @@ func TestOpenRefuses(t *testing.T) {
 
 func TestParseURL(t *testing.T) {
 	for text, valid := range map[string]bool{
-		"https://api.example.com/v1": true, "http://localhost:1": true, "http://127.0.0.2": true, "http://[::1]:1": true,
-		"http://api.example.com": false, "http://localhost.example.com": false, "https://u:planted@example.com": false,
-		"https://example.com?": false, "https://example.com#": false, "example.com": false, "ftp://localhost": false, "": false,
+		"https://api.example.com/v1":    true,
+		"http://localhost:1":            true,
+		"http://127.0.0.2":              true,
+		"http://[::1]:1":                true,
+		"http://api.example.com":        false,
+		"http://localhost.example.com":  false,
+		"https://u:planted@example.com": false,
+		"https://example.com?":          false,
+		"https://example.com#":          false,
+		"example.com":                   false,
+		"ftp://localhost":               false,
+		"":                              false,
 	} {
 		if _, err := ParseURL(text); (err == nil) != valid || err != nil && strings.Contains(err.Error(), "planted") {
 			t.Errorf("ParseURL(%q): %v", text, err)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 )
 
@@ -24,9 +23,8 @@ func TestStore(t *testing.T) {
 	slot := site.Slot
 	refused := func(want string) {
 		t.Helper()
-		if _, err := storedAuth.Open(site); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
-			t.Errorf("Open: %v, want %q", err, want)
-		}
+		_, err := storedAuth.Open(site)
+		wantError(t, err, want)
 	}
 	refused("lockstep credentials set --target ../a --stdin")
 
@@ -49,7 +47,8 @@ func TestStore(t *testing.T) {
 	}
 	running.Refused("planted")
 	expect(t, running, "planted")
-	if restarted := open(t, storedAuth, site); restarted.generation == running.generation || next(t, restarted) != "planted-2" {
+	restarted := open(t, storedAuth, site)
+	if restarted.generation == running.generation || next(t, restarted) != "planted-2" {
 		t.Error("a replaced token is not a new generation")
 	}
 

@@ -34,8 +34,10 @@ profiles:
     organization_id: org_7
     auth: {provider: token, source: {env: TOKEN}}
 targets:
-  staging: {kind: server, endpoint: "https://staging.example.com/", contract: 1, default_graph: huts, auth: {provider: anonymous}}
-  live: {kind: managed, profile: work, endpoint: "https://live.example.com", resource: "https://live.example.com/mcp", unscoped: true}
+  staging: {kind: server, endpoint: "https://staging.example.com/", contract: 1, default_graph: huts,
+    auth: {provider: anonymous}}
+  live: {kind: managed, profile: work, endpoint: "https://live.example.com",
+    resource: "https://live.example.com/mcp", unscoped: true}
   files: {kind: direct, root: /data}
   all: {kind: catalogue}
   plain: {kind: server, endpoint: "http://staging.example.com", auth: {provider: anonymous}}
@@ -46,7 +48,8 @@ func TestResolveName(t *testing.T) {
 	for _, text := range []string{sample, "\uFEFF" + strings.ReplaceAll(strings.TrimSpace(sample), "\n", "\r\n")} {
 		configure(t, text)
 		got, err := Resolve(Selection{Name: "staging"})
-		if err != nil || got.MCP != "https://staging.example.com/mcp" || got.DefaultGraph != "huts" || got.contract != "1" || got.Unscoped {
+		const mcp = "https://staging.example.com/mcp"
+		if err != nil || got.MCP != mcp || got.DefaultGraph != "huts" || got.contract != "1" || got.Unscoped {
 			t.Errorf("staging = %+v, %v", got, err)
 		}
 	}
@@ -70,7 +73,7 @@ func TestResolveName(t *testing.T) {
 
 func TestFaultElsewhereRefusesTheWholeFile(t *testing.T) {
 	for text, want := range map[string]string{
-		sample + "  x: {kind: server, token: planted}":                        `line 15: unknown field "token"`,
+		sample + "  x: {kind: server, token: planted}":                        `line 17: unknown field "token"`,
 		sample + "  x: {kind: server, auth: {token: planted}}":                "field token not found",
 		sample + "  x: {kind: server, auth: {source: {store: {name: a}}}}":    "field name not found",
 		sample + "  x: {kind: managed, profile: home}":                        `no profile "home"`,
@@ -84,7 +87,8 @@ func TestFaultElsewhereRefusesTheWholeFile(t *testing.T) {
 		strings.TrimPrefix(sample, "version: 1"):                              "version: 1",
 	} {
 		configure(t, text)
-		if _, err := Resolve(Selection{Name: "staging"}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
+		_, err := Resolve(Selection{Name: "staging"})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -99,7 +103,8 @@ func TestResolveURL(t *testing.T) {
 		"https://mcp":                      "https://mcp",
 		"https://example.com/services/api": "https://example.com/services/api",
 	} {
-		if got, err := Resolve(Selection{URL: text}); err != nil || got.Root != root || got.MCP != root+"/mcp" || !got.Unscoped {
+		got, err := Resolve(Selection{URL: text})
+		if err != nil || got.Root != root || got.MCP != root+"/mcp" || !got.Unscoped {
 			t.Errorf("%s = %+v, %v", text, got, err)
 		}
 	}
@@ -109,12 +114,14 @@ func TestRoundTrip(t *testing.T) {
 	var seen []string
 	contract := []string{"1"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		seen = append(seen, fmt.Sprint(r.Method, " ", r.URL.Path, r.Header["Authorization"], r.Header[surface.HeaderIfActor]))
+		token, actor := r.Header["Authorization"], r.Header[surface.HeaderIfActor]
+		seen = append(seen, fmt.Sprint(r.Method, " ", r.URL.Path, token, actor))
 		w.Header()[surface.HeaderContract] = contract
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	}))
 	defer server.Close()
-	configure(t, `{version: 1, targets: {a: {kind: server, endpoint: "`+server.URL+`/v1", contract: "1", auth: {provider: token, source: {env: TOKEN}}}}}`)
+	configure(t, `{version: 1, targets: {a: {
+  kind: server, endpoint: "`+server.URL+`/v1", contract: "1", auth: {provider: token, source: {env: TOKEN}}}}}`)
 	target, err := Resolve(Selection{Name: "a", Actor: "agent"})
 	if err != nil {
 		t.Fatal(err)
@@ -130,11 +137,14 @@ func TestRoundTrip(t *testing.T) {
 
 	for _, contract = range [][]string{nil, {"2"}, {"1", "1"}} {
 		seen = nil
-		if _, err := target.Client().Get(target.Root); fault.From(err).Code != fault.ContractMismatch || len(seen) != 1 {
+		_, err := target.Client().Get(target.Root)
+		if fault.From(err).Code != fault.ContractMismatch || len(seen) != 1 {
 			t.Errorf("contract %q: %v, after %q", contract, err, seen)
 		}
 	}
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another server was reached") }))
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("another server was reached")
+	}))
 	defer other.Close()
 	if _, err := target.Client().Get(other.URL); err == nil || !strings.Contains(err.Error(), "does not go to") {
 		t.Errorf("another server: %v", err)
@@ -163,8 +173,10 @@ func TestManagedTokenThatExpiresDuringDiscoveryIsRenewed(t *testing.T) {
 	}))
 	defer server.Close()
 	configure(t, strings.ReplaceAll(`{version: 1,
-  profiles: {work: {token_endpoint: "URL/token", grant: token_exchange, organization_id: org_7, auth: {provider: token, source: {env: TOKEN}}}},
-  targets: {live: {kind: managed, profile: work, endpoint: "URL", resource: "urn:live", contract: "1"}}}`, "URL", server.URL))
+  profiles: {work: {token_endpoint: "URL/token", grant: token_exchange, organization_id: org_7,
+    auth: {provider: token, source: {env: TOKEN}}}},
+  targets: {live: {kind: managed, profile: work, endpoint: "URL", resource: "urn:live", contract: "1"}}}`,
+		"URL", server.URL))
 	target, err := Resolve(Selection{Name: "live"})
 	if err != nil || len(seen) > 0 {
 		t.Fatalf("Resolve: %v, after %q", err, seen)
@@ -174,7 +186,8 @@ func TestManagedTokenThatExpiresDuringDiscoveryIsRenewed(t *testing.T) {
 		t.Fatal(err)
 	}
 	resp.Body.Close()
-	if len(issued) != 2 || !slices.Equal(seen, []string{"/token planted", "/healthz ", "/token planted", "/mcp Bearer " + issued[1]}) {
+	want := []string{"/token planted", "/healthz ", "/token planted", "/mcp Bearer " + issued[len(issued)-1]}
+	if len(issued) != 2 || !slices.Equal(seen, want) {
 		t.Errorf("the server saw %q", seen)
 	}
 }

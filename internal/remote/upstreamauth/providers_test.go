@@ -121,7 +121,8 @@ func TestTokenExchange(t *testing.T) {
 	}
 	for _, token := range []string{"one", "two", "one"} {
 		got, presented := apply(t, c, with(token))
-		if !strings.Contains(got, "[Bearer traded-"+token+"]") || presented.Secrets().Text("traded-"+token) != "[redacted]" {
+		traded := "traded-" + token
+		if !strings.Contains(got, "[Bearer "+traded+"]") || presented.Secrets().Text(traded) != "[redacted]" {
 			t.Errorf("%s sent %s", token, got)
 		}
 	}
@@ -146,7 +147,8 @@ func TestAssertion(t *testing.T) {
 	current := save(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)))
 	next := save(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	c := must(load(t, described,
-		fmt.Sprintf(`actors: {"*": {provider: assertion, key: %q, other_keys: [%q], claims: [tenant]}}`, current, next)))
+		fmt.Sprintf(`actors: {"*": {provider: assertion, key: %q, other_keys: [%q], claims: [tenant]}}`,
+			current, next)))
 	var keys jose.JSONWebKeySet
 	if err := json.Unmarshal(c.PublicKeys(), &keys); err != nil || len(keys.Keys) != 2 || !keys.Keys[0].IsPublic() {
 		t.Fatalf("the keys are %s: %v", c.PublicKeys(), err)
@@ -163,7 +165,8 @@ func TestAssertion(t *testing.T) {
 				Tenant int64  `json:"tenant"`
 				Email  string `json:"email"`
 			}
-			if err := must(jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})).Claims(keys, &claims); err != nil {
+			signed := must(jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256}))
+			if err := signed.Claims(keys, &claims); err != nil {
 				t.Fatal(err)
 			}
 			expected := jwt.Expected{Issuer: "lockstep", Subject: "principal:a", AnyAudience: []string{upstream}}
@@ -210,29 +213,12 @@ func TestSession(t *testing.T) {
 			if want := "page=2 map[Cookie:[" + step.sent + "] X-Xsrf:[a=b]]"; got != want {
 				t.Errorf("sent %s, want %s", got, want)
 			}
-			presented.Answered(&http.Response{StatusCode: step.status, Header: http.Header{"Set-Cookie": {step.setCookie}}})
-			if shown := presented.Secrets().Text(step.sent + " " + step.setCookie); strings.Contains(shown, "session-") {
+			header := http.Header{"Set-Cookie": {step.setCookie}}
+			presented.Answered(&http.Response{StatusCode: step.status, Header: header})
+			shown := presented.Secrets().Text(step.sent + " " + step.setCookie)
+			if strings.Contains(shown, "session-") {
 				t.Errorf("the caller would see %s", shown)
 			}
-		}
-	}
-}
-
-func TestProvidersRefuse(t *testing.T) {
-	t.Setenv("S", "s")
-	const secret = "secret: {provider: token, source: {env: S}}"
-	for entry, want := range map[string]string{
-		"provider: assertion":                                             "needs `key: FILE`",
-		"provider: assertion, key: auth.yaml":                             "PEM private key",
-		"provider: assertion, key: k, claims: [sub]":                      `sets "sub" itself`,
-		"provider: token_exchange, token_endpoint: 'http://a.example'":    "must use https",
-		"provider: session, login: {url: /in, form: {a: b}}, " + secret:   "$secret",
-		"provider: session, login: {url: 'https://a.example'}, " + secret: "on the upstream's host",
-		"provider: token, source: {env: S}, audience: a":                  "audience is only for",
-		"provider: asertion":                                              "it must be anonymous, token, exec,",
-	} {
-		if _, err := load(t, described, "actors: {a: {"+entry+"}}"); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v, want %q", entry, err, want)
 		}
 	}
 }

@@ -50,12 +50,14 @@ func TestThroughAForwardingServer(t *testing.T) {
 	t.Setenv("READER", "planted-1")
 	write(t, filepath.Join(dir, "agent"), "planted-stale")
 	credentials, err := Load(write(t, filepath.Join(dir, "auth.yaml"), `{version: 1, prefix: "token ", actors: {
-  reader: {provider: token, source: {env: READER}}, agent: {provider: token, source: {file: agent}}}}`), Upstream{URL: service.URL, Surface: compiled.Surface})
+  reader: {provider: token, source: {env: READER}},
+  agent: {provider: token, source: {file: agent}}}}`), Upstream{URL: service.URL, Surface: compiled.Surface})
 	check(err)
 	forwarder, err := forward.New(forward.Config{URL: service.URL, Credentials: credentials})
 	check(err)
 	front, err := api.NewServer(api.Service(server.Forwarded(compiled.Surface, doc.JSON(), forwarder)), api.Options{
-		Tokens: map[string]string{"reader": "of-reader", "agent": "of-agent", "admin": "of-admin"}, Logger: slog.New(slog.DiscardHandler),
+		Tokens: map[string]string{"reader": "of-reader", "agent": "of-agent", "admin": "of-admin"},
+		Logger: slog.New(slog.DiscardHandler),
 	})
 	check(err)
 

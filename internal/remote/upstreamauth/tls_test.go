@@ -19,7 +19,8 @@ func TestALoginsTLSFailureSaysWhatToFix(t *testing.T) {
 	t.Setenv("PASSWORD", "password")
 	const file = `{version: 1, actors: {a: {provider: session, login: {url: /login, form: {p: $secret}},
   secret: {provider: token, source: {env: PASSWORD}}}}}`
-	c := must(Load(write(t, filepath.Join(t.TempDir(), "a.yaml"), file), Upstream{URL: service.URL, Surface: described}))
+	path := write(t, filepath.Join(t.TempDir(), "a.yaml"), file)
+	c := must(Load(path, Upstream{URL: service.URL, Surface: described}))
 	upstream := must(forward.New(forward.Config{URL: service.URL, Credentials: c}))
 	req := request("a", "cookie")
 	req.Operation = &surface.Operation{ID: "add", Method: http.MethodPost, Path: "/"}

@@ -1,6 +1,7 @@
 package upstreamauth
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -42,7 +43,8 @@ func write(t *testing.T, path, text string) string {
 }
 
 func load(t *testing.T, s *surface.Surface, text string) (*Credentials, error) {
-	return Load(write(t, filepath.Join(t.TempDir(), "auth.yaml"), "version: 1\n"+text), Upstream{URL: upstream, Surface: s})
+	path := write(t, filepath.Join(t.TempDir(), "auth.yaml"), "version: 1\n"+text)
+	return Load(path, Upstream{URL: upstream, Surface: s})
 }
 
 func request(actor string, accepted ...string) *call.Request {
@@ -68,34 +70,61 @@ func TestPlacement(t *testing.T) {
 	t.Setenv("KEY", "s3/cr+t")
 	t.Setenv("PAIR", "svc:pw")
 	const key = "provider: token, source: {env: KEY}"
-	tests := []struct {
-		name, file     string
-		accepted       []string
-		want, redacted string
-	}{
-		{"bearer", "actors: {a: {%s}}", []string{"bearer"}, "page=2 map[Authorization:[Bearer s3/cr+t]]", "s3/cr+t"},
-		{"oauth", "actors: {a: {%s}}", []string{"oauth"}, "page=2 map[Authorization:[Bearer s3/cr+t]]", "s3/cr+t"},
-		{"header", "actors: {a: {%s}}", []string{"key"}, "page=2 map[X-Key:[s3/cr+t]]", "s3/cr+t"},
-		{"query", "actors: {a: {%s}}", []string{"query"}, "page=2&api+key=s3%2Fcr%2Bt map[]", "s3/cr+t"},
-		{"cookie", "actors: {a: {%s}}", []string{"cookie"}, "page=2 map[Cookie:[session=s3/cr+t]]", "s3/cr+t"},
-		{"username", "actors: {a: {%s, username: svc}}", []string{"key", "basic"}, "page=2 map[Authorization:[Basic c3ZjOnMzL2NyK3Q=]]", "c3ZjOnMzL2NyK3Q="},
-		{"user and password", "actors: {a: {provider: token, source: {env: PAIR}}} # %s", []string{"basic"}, "page=2 map[Authorization:[Basic c3ZjOnB3]]", "pw"},
-		{"best of many", "prefix: 'token '\nactors: {a: {%s}}", []string{"basic", "query", "sudo", "auth"}, "page=2 map[Authorization:[token s3/cr+t]]", "s3/cr+t"},
-		{"named scheme", "scheme: key\nactors: {a: {%s}}", []string{"bearer"}, "page=2 map[X-Key:[s3/cr+t]]", "s3/cr+t"},
-		{"own scheme", "scheme: auth\nprefix: 'token '\nactors: {a: {%s, scheme: key}}", nil, "page=2 map[X-Key:[s3/cr+t]]", "s3/cr+t"},
-		{"operation names none", "actors: {a: {%s}}", nil, "page=2 map[Authorization:[Bearer s3/cr+t]]", "s3/cr+t"},
-		{"two at once", "actors: {a: {%s, scheme: key, also: [{provider: token, source: {env: PAIR}, scheme: sudo}]}}", nil, "page=2 map[Sudo:[svc:pw] X-Key:[s3/cr+t]]", "svc:pw"},
-		{"anonymous", "actors: {a: {provider: anonymous}} # %s", []string{"key"}, "page=2 map[]", ""},
+	const pair = "provider: token, source: {env: PAIR}"
+	const plain = "actors: {a: {" + key + "}}"
+	const asBearer, asHeader = "page=2 map[Authorization:[Bearer s3/cr+t]]", "page=2 map[X-Key:[s3/cr+t]]"
+	// Accepted names the operation's alternatives. Redacted is a secret other than the key.
+	tests := []struct{ name, file, accepted, want, redacted string }{
+		{name: "bearer", file: plain, accepted: "bearer", want: asBearer},
+		{name: "oauth", file: plain, accepted: "oauth", want: asBearer},
+		{name: "header", file: plain, accepted: "key", want: asHeader},
+		{name: "query", file: plain, accepted: "query", want: "page=2&api+key=s3%2Fcr%2Bt map[]"},
+		{name: "cookie", file: plain, accepted: "cookie", want: "page=2 map[Cookie:[session=s3/cr+t]]"},
+		{name: "operation names none", file: plain, want: asBearer},
+		{name: "named scheme", file: "scheme: key\n" + plain, accepted: "bearer", want: asHeader},
+		{
+			name: "own scheme",
+			file: "scheme: auth\nprefix: 'token '\nactors: {a: {" + key + ", scheme: key}}",
+			want: asHeader,
+		},
+		{
+			name:     "username",
+			file:     "actors: {a: {" + key + ", username: svc}}",
+			accepted: "key basic",
+			want:     "page=2 map[Authorization:[Basic c3ZjOnMzL2NyK3Q=]]",
+			redacted: "c3ZjOnMzL2NyK3Q=",
+		},
+		{
+			name:     "user and password",
+			file:     "actors: {a: {" + pair + "}}",
+			accepted: "basic",
+			want:     "page=2 map[Authorization:[Basic c3ZjOnB3]]",
+			redacted: "pw",
+		},
+		{
+			name:     "best of many",
+			file:     "prefix: 'token '\n" + plain,
+			accepted: "basic query sudo auth",
+			want:     "page=2 map[Authorization:[token s3/cr+t]]",
+		},
+		{
+			name:     "two at once",
+			file:     "actors: {a: {" + key + ", scheme: key, also: [{" + pair + ", scheme: sudo}]}}",
+			want:     "page=2 map[Sudo:[svc:pw] X-Key:[s3/cr+t]]",
+			redacted: "svc:pw",
+		},
+		{name: "anonymous", file: "actors: {a: {provider: anonymous}}", accepted: "key", want: "page=2 map[]"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			c, err := load(t, described, fmt.Sprintf(tt.file, key))
+			c, err := load(t, described, tt.file)
 			if err != nil {
 				t.Fatal(err)
 			}
-			got, secrets := apply(t, c, request("a", tt.accepted...))
-			if got != tt.want || tt.redacted != "" && secrets.Secrets().Text(tt.redacted) != "[redacted]" {
-				t.Errorf("sent %s, want %s with the secret %q", got, tt.want, tt.redacted)
+			got, secrets := apply(t, c, request("a", strings.Fields(tt.accepted)...))
+			secret := cmp.Or(tt.redacted, "s3/cr+t")
+			if got != tt.want || tt.name != "anonymous" && secrets.Secrets().Text(secret) != "[redacted]" {
+				t.Errorf("sent %s, want %s with the secret %q", got, tt.want, secret)
 			}
 		})
 	}
@@ -104,7 +133,9 @@ func TestPlacement(t *testing.T) {
 func TestEachActorHasItsOwnAndOthersAreForbidden(t *testing.T) {
 	t.Setenv("A", "of-a")
 	t.Setenv("B", "of-b")
-	c, err := load(t, &surface.Surface{}, "actors:\n  a: {provider: token, source: {env: A}}\n  'principal:b': {provider: token, source: {env: B}}")
+	c, err := load(t, &surface.Surface{}, `actors:
+  a: {provider: token, source: {env: A}}
+  'principal:b': {provider: token, source: {env: B}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -133,7 +164,8 @@ func TestTokenFileIsReadAgain(t *testing.T) {
 		}
 		req := request("a", "key")
 		_, err = c.Apply(t.Context(), req, httptest.NewRequest(http.MethodGet, upstream, nil))
-		if e := fault.From(err); e.Code != fault.ServiceUnavailable || strings.Contains(e.Message, dir) || e.Cause == nil {
+		e := fault.From(err)
+		if e.Code != fault.ServiceUnavailable || strings.Contains(e.Message, dir) || e.Cause == nil {
 			t.Errorf("with no file: %+v", e)
 		}
 		rewrite := func(content string, wait time.Duration, want string) forward.Presented {
@@ -165,8 +197,8 @@ func TestClientCredentials(t *testing.T) {
 	var issued atomic.Int32
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		id, secret, _ := r.BasicAuth()
-		if id != "job" || secret != "hush" || r.FormValue("grant_type") != "client_credentials" || r.FormValue("scope") != "read write" ||
-			r.FormValue("audience") != "notes" {
+		if id != "job" || secret != "hush" || r.FormValue("grant_type") != "client_credentials" ||
+			r.FormValue("scope") != "read write" || r.FormValue("audience") != "notes" {
 			t.Errorf("token request %q:%q %v", id, secret, r.Form)
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -194,7 +226,8 @@ func TestClientCredentials(t *testing.T) {
 func TestStoredTokenOfATarget(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("LOCKSTEP_HOME", home)
-	if err := (credential.Slot{Home: home, Owner: credential.OwnerTarget, Name: "api"}).Write("kept", upstream, false); err != nil {
+	slot := credential.Slot{Home: home, Owner: credential.OwnerTarget, Name: "api"}
+	if err := slot.Write("kept", upstream, false); err != nil {
 		t.Fatal(err)
 	}
 	c, err := load(t, described, "actors: {a: {provider: token, source: {store: {}}, target: api}}")
@@ -207,20 +240,36 @@ func TestStoredTokenOfATarget(t *testing.T) {
 }
 
 func TestLoadRefuses(t *testing.T) {
-	for file, want := range map[string]string{
-		"actors: {}": "no actors",
-		"actors: {a: {provider: anonymous, token: x}}":                                "field token not found",
-		"actors: {a: {provider: anonymous}, a: {provider: anonymous}}":                "already defined",
-		"actors: {a: {provider: anonymous, scheme: berer}}":                           `the nearest is "bearer"`,
-		"actors: {a: {provider: anonymous, scheme: tls}}":                             "not one that a token can satisfy",
-		"actors: {a: {provider: anonymous, scheme: key, username: u}}":                "basic authentication",
-		`actors: {a: {provider: anonymous, prefix: "a\nb"}}`:                          "control character",
-		"actors: {a: {provider: anonymous, also: [{provider: anonymous}]}}":           "must name its scheme",
-		"actors: {a: {provider: anonymous, client_id: c}}":                            "only for the provider client_credentials",
-		"actors: {a: {provider: client_credentials, client_id: c}}":                   "secret: {provider",
-		"actors: {a: {provider: token, source: {store: {}}}}":                         "go together",
-		"actors: {a: {provider: token, source: {env: LOCKSTEP_TEST_UNSET_VARIABLE}}}": "missing or empty",
+	if _, err := load(t, described, "actors: {}"); err == nil || !strings.Contains(err.Error(), "no actors") {
+		t.Errorf("with no actors: %v", err)
+	}
+	t.Setenv("S", "s")
+	const secret = "secret: {provider: token, source: {env: S}}"
+	const anonymous = "provider: anonymous, "
+	for entry, want := range map[string]string{
+		anonymous + "token: x":                                            "field token not found",
+		"provider: anonymous}, a: {provider: anonymous":                   "already defined",
+		anonymous + "scheme: berer":                                       `the nearest is "bearer"`,
+		anonymous + "scheme: tls":                                         "not one that a token can satisfy",
+		anonymous + "scheme: key, username: u":                            "basic authentication",
+		anonymous + `prefix: "a\nb"`:                                      "control character",
+		anonymous + "also: [{provider: anonymous}]":                       "must name its scheme",
+		anonymous + "client_id: c":                                        "only for the provider client_credentials",
+		"provider: client_credentials, client_id: c":                      "secret: {provider",
+		"provider: token, source: {store: {}}":                            "go together",
+		"provider: token, source: {env: LOCKSTEP_TEST_UNSET_VARIABLE}":    "missing or empty",
+		"provider: token, source: {env: S}, audience: a":                  "audience is only for",
+		"provider: assertion":                                             "needs `key: FILE`",
+		"provider: assertion, key: auth.yaml":                             "PEM private key",
+		"provider: assertion, key: k, claims: [sub]":                      `sets "sub" itself`,
+		"provider: asertion":                                              "it must be anonymous, token, exec,",
+		"provider: token_exchange, token_endpoint: 'http://a.example'":    "must use https",
+		"provider: token_exchange, " + secret:                             "needs its client_id",
+		"provider: session, secret: {provider: anonymous}":                "comes from env, file or exec",
+		"provider: session, login: {url: /in, form: {a: b}}, " + secret:   "$secret",
+		"provider: session, login: {url: 'https://a.example'}, " + secret: "on the upstream's host",
 	} {
+		file := "actors: {a: {" + entry + "}}"
 		if _, err := load(t, described, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", file, err, want)
 		}
