@@ -131,6 +131,30 @@ func TestFiles(t *testing.T) {
 	}
 }
 
+func TestAFileThatCouldNeverBeHeldIsTooLarge(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(storage))
+	defer upstream.Close()
+	svc, err := forwarded("testdata/files.yaml", upstream.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	web, err := listen(svc, api.Options{Policy: adminPolicy, MaxBodyBytes: 1 << 30, MaxBufferedBytes: 16 * 300_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer web.Close()
+	c, err := connectWithFiles(t, []string{"lockstep", "mcp", "--url", web.URL}, filepath.Join(t.TempDir(), "box"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	if _, err := c.Call(t.Context(), "put_raw", map[string]string{"body": "file:a b.bin"}); err != nil {
+		t.Errorf("a file of the largest size: %v", err)
+	}
+	_, err = c.Call(t.Context(), "put_raw", map[string]string{"body": "file:huge"})
+	wantError(t, err, `"status":413`, `"limit":300000`)
+}
+
 func TestSeveralFilesKeepTheirNamesAndAFileListedAsJSONIsSaved(t *testing.T) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ParseMultipartForm(1<<20) == nil {

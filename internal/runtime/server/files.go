@@ -109,7 +109,7 @@ func (c *catalog) executeWithFiles(ctx context.Context, sent *mcp.Call) *result.
 	tc := new(*sent) // a refusal may quote the call as it was sent
 	t, dir := c.tools[tc.Tool.Name], ctx.Value(directoryKey{}).(directory)
 	if bytes.Contains(tc.Arguments, []byte(files.Prefix)) {
-		limit := cmp.Or(t.first.MaxBodyBytes, int64(c.cfg.MaxBodyBytes))
+		limit := min(cmp.Or(t.first.MaxBodyBytes, int64(c.cfg.MaxBodyBytes)), int64(c.cfg.MaxBufferedBytes/costOfFile))
 		u := upload{dir: dir, limit: limit, left: limit}
 		tc.Arguments = u.fill(t, tc.Arguments)
 		if u.refusal != nil {
@@ -127,8 +127,12 @@ func (c *catalog) executeWithFiles(ctx context.Context, sent *mcp.Call) *result.
 	return c.download(ctx, tc, dir, string(name))
 }
 
+// costOfFile is more than the budget counts for each byte of a file, which is held
+// as it came, in base64 and decoded.
+const costOfFile = 16
+
 // An upload puts the files that a call names in place of their names. Together
-// they may be as large as the body of the tool's route.
+// they may be as large as the body of the tool's route, if the server's budget can hold that.
 type upload struct {
 	dir         directory
 	limit, left int64
