@@ -114,13 +114,11 @@ func (s *served) compiled(schema *model.Schema) *graph {
 
 // tidy reclaims space and idle connections until ctx ends.
 func (s *served) tidy(ctx context.Context) {
-	ticker := time.NewTicker(tidyEvery)
-	defer ticker.Stop()
-	for failing := false; ; {
+	for tick, failing := time.Tick(tidyEvery), false; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-tick:
 		}
 		err := s.Reclaim(ctx)
 		if e, ok := errors.AsType[*store.Error](err); ctx.Err() != nil || ok && e.Code == store.Busy {

@@ -29,8 +29,8 @@ type client struct {
 	branch *string
 }
 
-// clientCommand makes cmd run with a client that its flags configure.
-func clientCommand(cmd *cobra.Command, run func(c client, args []string) error) *cobra.Command {
+// clientCommand makes cmd send a request with a client that its flags configure, and deliver the answer.
+func clientCommand(cmd *cobra.Command, send func(c client, args []string) (*http.Response, error)) *cobra.Command {
 	url := cmd.Flags().String("url", "http://127.0.0.1:8080", "the server's `URL`")
 	tokenFile := cmd.Flags().String("token-file", "", "`file` that holds the token, in place of LOCKSTEP_TOKEN")
 	graph := cmd.Flags().String("graph", "", "the graph's `id`")
@@ -52,7 +52,18 @@ func clientCommand(cmd *cobra.Command, run func(c client, args []string) error) 
 			}
 		}
 		routes := &gen.Client{Server: base.String(), Client: bearer(bytes.TrimSpace(token))}
-		return run(client{routes, *graph, given(cmd, "branch", branch)}, args)
+		res, err := send(client{routes, *graph, given(cmd, "branch", branch)}, args)
+		if err != nil {
+			return err
+		}
+		defer res.Body.Close()
+		if output := cmd.Flag("output"); output != nil {
+			return save(cmd, res.Body, output.Value.String())
+		} else if res.Header.Get("Content-Type") == "text/event-stream" {
+			return followLoad(cmd, res.Body)
+		}
+		defer fmt.Fprintln(cmd.OutOrStdout())
+		return save(cmd, res.Body, "-")
 	}
 	return cmd
 }
@@ -95,14 +106,4 @@ func reason(body []byte) string {
 	}
 	_ = json.Unmarshal(body, &refusal) // a proxy's page has none
 	return cmp.Or(refusal.Error, "the answer gives no reason")
-}
-
-// show prints an answer as a line.
-func show(cmd *cobra.Command, res *http.Response) error {
-	defer res.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(res.Body, maxAnswerBytes))
-	if err == nil {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", bytes.TrimSpace(answer))
-	}
-	return err
 }

@@ -62,6 +62,7 @@ func TestBytesGoInAndOutByCommand(t *testing.T) {
 func TestAnAnswerThatBreaksOffIsAFailure(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprint(w, "event: progress\ndata: {\"read_bytes\":1048576,\"total_bytes\":4194304}\n\n")
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)

@@ -52,23 +52,16 @@ func words[T ~string](texts []string) *[]T {
 	return &converted
 }
 
-// downloadCommand makes cmd save the answer that get asks for.
-func downloadCommand(cmd *cobra.Command, get func(c client, args []string) (*http.Response, error)) *cobra.Command {
-	path := cmd.Flags().StringP("output", "o", "", "write to this `file`, if all arrives, and not to standard output")
-	return clientCommand(cmd, func(c client, args []string) error {
-		res, err := get(c, args)
-		if err != nil {
-			return err
-		}
-		return save(cmd, res, *path)
-	})
+// downloadCommand is clientCommand for an answer that may go to a file.
+func downloadCommand(cmd *cobra.Command, send func(c client, args []string) (*http.Response, error)) *cobra.Command {
+	cmd.Flags().StringP("output", "o", "", "write to this `file`, if all arrives, and not to standard output")
+	return clientCommand(cmd, send)
 }
 
 // save writes an answer to a file, or for no path or "-" to standard output.
-func save(cmd *cobra.Command, res *http.Response, path string) error {
-	defer res.Body.Close()
+func save(cmd *cobra.Command, answer io.Reader, path string) error {
 	copyTo := func(w io.Writer) error {
-		if n, err := io.Copy(w, res.Body); err != nil {
+		if n, err := io.Copy(w, answer); err != nil {
 			return fmt.Errorf("stopped after %d bytes: %w", n, err)
 		}
 		return nil

@@ -31,43 +31,29 @@ func loadCommand() *cobra.Command {
 	}
 	mode := cmd.Flags().String("mode", "append", "append, merge, upsert or overwrite")
 	from := cmd.Flags().String("from", "", "create --branch from this `branch` if it is missing")
-	return clientCommand(cmd, func(c client, args []string) error {
+	return clientCommand(cmd, func(c client, args []string) (*http.Response, error) {
 		file, size, err := openInput(args[0])
 		if err != nil {
-			return err
+			return nil, err
 		}
-		defer file.Close()
-		var data io.Reader = file
-		if size < 0 {
-			// Only the start of a pipe can tell whether it needs the route for large loads.
-			start, err := io.ReadAll(io.LimitReader(file, plainLoadBytes+1))
-			if err != nil {
-				return err
-			}
-			if data = io.MultiReader(bytes.NewReader(start), file); len(start) <= plainLoadBytes {
-				size = int64(len(start))
-			}
-		}
-		data = &sending{Reader: data, log: cmd.ErrOrStderr(), size: size, shown: time.Now()}
-		params := &gen.LoadNdjsonParams{Mode: gen.LoadMode(*mode), Branch: c.branch, From: given(cmd, "from", from)}
-		const ndjson = "application/x-ndjson"
-		if size >= 0 && size <= plainLoadBytes {
-			res, err := c.LoadNdjsonWithBody(cmd.Context(), c.graph, params, ndjson, data, upload(size))
-			if err != nil {
-				return err
-			}
-			return show(cmd, res)
-		}
-		bulk := gen.LoadBulkParams(*params)
-		res, err := c.LoadBulkWithBody(cmd.Context(), c.graph, &bulk, ndjson, data, upload(size))
+		// Only its start can tell whether a pipe needs the route for large loads.
+		start, err := io.ReadAll(io.LimitReader(file, plainLoadBytes+1))
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return followLoad(cmd, res)
+		whole := io.MultiReader(bytes.NewReader(start), file)
+		data := &sending{Reader: whole, log: cmd.ErrOrStderr(), size: size, shown: time.Now()}
+		params := gen.LoadBulkParams{Mode: gen.LoadMode(*mode), Branch: c.branch, From: given(cmd, "from", from)}
+		const ndjson = "application/x-ndjson"
+		if len(start) > plainLoadBytes {
+			return c.LoadBulkWithBody(cmd.Context(), c.graph, &params, ndjson, data, upload(size))
+		}
+		plain := gen.LoadNdjsonParams(params)
+		return c.LoadNdjsonWithBody(cmd.Context(), c.graph, &plain, ndjson, data, upload(int64(len(start))))
 	})
 }
 
-// openInput opens a file, or for - standard input. The size of a pipe is -1.
+// openInput opens a file, or for - standard input, until the command ends. The size of a pipe is -1.
 func openInput(path string) (file *os.File, size int64, err error) {
 	if path == "-" {
 		return os.Stdin, -1, nil
@@ -118,9 +104,8 @@ func report(log io.Writer, verb string, done, size int64) {
 }
 
 // followLoad prints the events of a large load.
-func followLoad(cmd *cobra.Command, res *http.Response) error {
-	defer res.Body.Close()
-	lines, event := bufio.NewScanner(res.Body), ""
+func followLoad(cmd *cobra.Command, answer io.Reader) error {
+	lines, event := bufio.NewScanner(answer), ""
 	lines.Buffer(nil, maxAnswerBytes)
 	for lines.Scan() {
 		switch field, text, _ := strings.Cut(lines.Text(), ": "); {
