@@ -10,7 +10,7 @@ import (
 func TestALargeAnswerHasTheFormOfASmallOne(t *testing.T) {
 	t.Parallel()
 	const read = `query notes() { match { $h: Hut { slug: "elm" } } return { $h.notes as notes, [] as none } }`
-	stored := writeFile(t, t.TempDir()+"/notes.gq", read)
+	stored := tempFile(t, "notes.gq", read)
 	c := start(t, func(cfg *setup) { cfg.graphs[0].Queries = []string{stored} }).as("admin")
 	answers := func(notes string) (all string) {
 		line := `{"type":"Hut","data":{"slug":"elm","grade":"basic","pos":[0,0],"notes":"` + notes + `"}}`

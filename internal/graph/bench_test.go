@@ -26,7 +26,8 @@ func benchmarkTools(b *testing.B, huts int) {
 	c := s.as("admin")
 	var data strings.Builder
 	for i := range huts {
-		fmt.Fprintf(&data, `{"type":"Hut","data":{"slug":"h%d","grade":"basic","notes":"Hut %[1]d","pos":[%[1]d,0],"map":"base64:aGk="}}`+"\n", i)
+		const hut = `{"slug":"h%d","grade":"basic","notes":"Hut %[1]d","pos":[%[1]d,0],"map":"base64:aGk="}`
+		fmt.Fprintf(&data, `{"type":"Hut","data":`+hut+"}\n", i)
 		for _, step := range []int{1, 7, 31} {
 			fmt.Fprintf(&data, `{"edge":"Trail","from":"h%d","to":"h%d","data":{"km":%d}}`+"\n", i, (i+step)%huts, step)
 		}
@@ -64,8 +65,15 @@ func benchmarkTools(b *testing.B, huts int) {
 		{"access", fixed(args{"branch": "plan", "target_branch": "main"})},
 		{"snapshot", fixed(nil)},
 		{"query/stored-lookup", fixed(args{"name": "beds", "params": args{"s": "h42"}})},
-		{"query/lookup", fixed(args{"query": `query q($s: String) { match { $h: Hut { slug: $s } } return { $h } }`, "params": args{"s": "h42"}})},
-		{"query/two-hops", fixed(args{"query": `query q($s: String) { match { $a: Hut { slug: $s } $a trail $b $b trail $c } return { $c.slug } }`, "params": args{"s": "h42"}})},
+		{"query/lookup", fixed(args{
+			"query":  `query q($s: String) { match { $h: Hut { slug: $s } } return { $h } }`,
+			"params": args{"s": "h42"},
+		})},
+		{"query/two-hops", fixed(args{
+			"query": `query q($s: String) {
+				match { $a: Hut { slug: $s } $a trail $b $b trail $c } return { $c.slug } }`,
+			"params": args{"s": "h42"},
+		})},
 		{"query/100-rows", fixed(args{"query": `query q() { match { $h: Hut } return { $h } limit 100 }`})},
 		{"query/stored-walk", fixed(args{"name": "far", "params": args{"s": "h42"}})},
 		{"branches_list", fixed(args{"detailed": true})},
@@ -99,13 +107,14 @@ func benchmarkTools(b *testing.B, huts int) {
 		tool, _, _ := strings.Cut(bb.name, "/")
 		_, writes := writeTools[tool]
 		message := func() string {
-			return encode(args{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": args{"name": tool, "arguments": c.arguments(tool, bb.in())}})
+			return rpcMessage("tools/call", c.toolCall(tool, bb.in()))
 		}
 		b.Run(bb.name, func(b *testing.B) {
 			b.ReportAllocs()
 			body := message()
 			for b.Loop() {
-				req, _ := http.NewRequest(http.MethodPost, "http://localhost/mcp", strings.NewReader(body)) // the URL is constant
+				// The URL is constant.
+				req, _ := http.NewRequest(http.MethodPost, "http://localhost/mcp", strings.NewReader(body))
 				req.Header = http.Header{
 					"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"},
 					"Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2025-11-25"},

@@ -28,17 +28,20 @@ func TestBlobLifeCycle(t *testing.T) {
 	t.Parallel()
 	c := loaded(t).as("admin")
 	first := c.head("main")
-	c.get(alpMap).has(200, "hi", "ETag", etag("hi"), "Content-Length", "2", "Lockstep-Snapshot-Id", first, "Content-Type", "application/octet-stream")
-	c.do(http.MethodHead, alpMap, nil).has(200, "", "ETag", etag("hi"), "Content-Length", "2", "Lockstep-Snapshot-Id", first)
+	headers := []string{"ETag", etag("hi"), "Content-Length", "2", "Lockstep-Snapshot-Id", first}
+	c.get(alpMap).has(200, "hi", headers...).has(200, "hi", "Content-Type", "application/octet-stream")
+	c.do(http.MethodHead, alpMap, nil).has(200, "", headers...)
 
 	const content = "\x00\xff<html>"
-	c.put(alpMap, content).is(200, `{"selector":%s,"branch":"main","kind":"managed","size":8,"etag":%q,"actor_id":"admin"}`, encode(alpCell(nil)), etag(content))
+	c.put(alpMap, content).is(200, `{"selector":%s,"branch":"main","actor_id":"admin",
+		"kind":"managed","size":8,"etag":%q}`, encode(alpCell(nil)), etag(content))
 	c.get(alpMap).has(200, content, "Content-Type", "application/octet-stream")
 	c.put(alpMap, content).is(200, `{"commit":null}`)
 	c.get(alpMap+"&snapshot="+first).has(200, "hi")
-	c.tool("blobs_stat", alpCell(args{"snapshot": first})).is(200,
-		`{"selector":%s,"kind":"managed","size":2,"etag":%q,"uri":"<absent>","target":{"branch":"<absent>","snapshot":%q,"resolved_snapshot":%[3]q}}`,
-		encode(alpCell(nil)), etag("hi"), first)
+	c.tool("blobs_stat", alpCell(args{"snapshot": first})).is(200, `{
+		"selector":%s,"kind":"managed","size":2,"etag":%q,"uri":"<absent>",
+		"target":{"branch":"<absent>","snapshot":%q,"resolved_snapshot":%[3]q}
+	}`, encode(alpCell(nil)), etag("hi"), first)
 
 	c.put(alpMap, "").is(200, `{"kind":"managed","size":0}`)
 	c.get(alpMap).has(200, "", "ETag", etag(""), "Content-Length", "0")
@@ -71,9 +74,9 @@ func TestBlobRefusals(t *testing.T) {
 		c.put(path, "x").is(tt.status, `{}`)
 		c.delete(path).is(tt.status, `{}`)
 	}
-	c.get(alpMap+"&branch=main&snapshot="+c.head("main")).refused(400, "bad_request", "not both")
+	c.get(alpMap + "&branch=main&snapshot=" + c.head("main")).invalid("not both")
 	c.send(http.MethodPut, "/graphs/huts"+alpMap, "text/plain", "x").refused(415, "unsupported_media_type", "")
-	c.do(http.MethodPut, alpMap, nil).refused(400, "bad_request", "body")
+	c.do(http.MethodPut, alpMap, nil).invalid("body")
 	c.put(alpMap, strings.Repeat("x", 2<<20)).is(200, `{"size":2097152}`)
 }
 
@@ -90,16 +93,22 @@ func TestBlobConditions(t *testing.T) {
 	c.with("If-None-Match", "W/"+hi).get(alpMap).has(304, "")
 	c.with("If-None-Match", `"other"`).get(alpMap).has(200, "hi")
 
+	everyWay := func(ifMatch string) []reply {
+		conditional := c.with("If-Match", ifMatch)
+		return []reply{
+			conditional.get(alpMap), conditional.put(alpMap, "x"), conditional.delete(alpMap),
+			c.tool("blobs_clear", alpCell(args{"if_match": ifMatch})),
+		}
+	}
 	for _, fails := range []string{`"other"`, "W/" + hi} {
-		conditional := c.with("If-Match", fails)
-		for _, r := range []reply{conditional.get(alpMap), conditional.put(alpMap, "x"), conditional.delete(alpMap), c.tool("blobs_clear", alpCell(args{"if_match": fails}))} {
-			r.is(412, `{"code":"precondition_failed","disposition":{"action":"refresh"},"blob_precondition_failure":{"current_etag":%q}}`, hi)
+		for _, r := range everyWay(fails) {
+			r.is(412, `{"code":"precondition_failed","disposition":{"action":"refresh"},
+				"blob_precondition_failure":{"current_etag":%q}}`, hi)
 		}
 	}
 	for _, malformed := range []string{"", ",", strings.Trim(hi, `"`), hi + hi, "*, " + hi, `"open`} {
-		conditional := c.with("If-Match", malformed)
-		for _, r := range []reply{conditional.get(alpMap), conditional.put(alpMap, "x"), conditional.delete(alpMap), c.tool("blobs_clear", alpCell(args{"if_match": malformed}))} {
-			r.refused(400, "bad_request", "")
+		for _, r := range everyWay(malformed) {
+			r.invalid("")
 		}
 	}
 	c.tool("blobs_clear", alpCell(args{"if_match": hi})).is(200, `{"commit":{}}`)
@@ -137,16 +146,18 @@ func TestExternalBlob(t *testing.T) {
 	t.Parallel()
 	c := loaded(t).as("admin")
 	set := func(uri string) reply {
-		return c.post("/mutate", args{"query": `query q($m: Blob) { update Hut set { map: $m } where slug = "alp" }`, "params": args{"m": uri}})
+		const source = `query q($m: Blob) { update Hut set { map: $m } where slug = "alp" }`
+		return c.post("/mutate", args{"query": source, "params": args{"m": uri}})
 	}
-	set("https://elsewhere.example/alp.png").refused(400, "bad_request", "")
+	set("https://elsewhere.example/alp.png").invalid("")
 	const uri = "https://maps.example/alp.png"
 	id := set(uri).commit()
 	c.get(alpMap).has(302, "", "Location", uri, "Lockstep-Snapshot-Id", id)
 	c.do(http.MethodHead, alpMap, nil).has(302, "", "Location", uri, "Lockstep-Snapshot-Id", id)
-	c.tool("blobs_stat", alpCell(args{"branch": "main"})).
-		is(200, `{"kind":"external","uri":%q,"size":"<absent>","etag":"<absent>","target":{"branch":"main","resolved_snapshot":%q}}`, uri, id)
-	c.get("/commits/"+id+"/changes").
-		is(200, `{"changes":[{"before":{"properties":{"map":{"size":2,"etag":%q}}},"after":{"properties":{"map":{"uri":%q}}}}]}`, etag("hi"), uri)
+	c.tool("blobs_stat", alpCell(args{"branch": "main"})).is(200, `{"kind":"external","uri":%q,
+		"size":"<absent>","etag":"<absent>","target":{"branch":"main","resolved_snapshot":%q}}`, uri, id)
+	c.get("/commits/"+id+"/changes").is(200, `{"changes":[{
+		"before":{"properties":{"map":{"size":2,"etag":%q}}},
+		"after":{"properties":{"map":{"uri":%q}}}}]}`, etag("hi"), uri)
 	c.with("If-Match", "*").delete(alpMap).is(200, `{"commit":{}}`)
 }

@@ -80,26 +80,34 @@ func TestWorkedExample(t *testing.T) {
 func workedExample(t *testing.T, c client, call func(tool string, in args) reply) {
 	read := func(name string, params args) reply { return call("query", args{"name": name, "params": params}) }
 	resize := func(branch, slug string, beds int) {
-		call("mutate", args{"name": "resize", "branch": branch, "params": args{"s": slug, "n": beds}}).is(200, `{"affected_nodes":1}`)
+		call("mutate", args{"name": "resize", "branch": branch, "params": args{"s": slug, "n": beds}}).
+			is(200, `{"affected_nodes":1}`)
 	}
 	first := call("load", args{"mode": "append", "data": readFile(t, "testdata/huts.ndjson")}).is(200, `{
-		"branch":"main","branch_created":false,"base_branch":"<absent>","mode":"append","total_entities":8,"actor_id":"admin",
+		"branch":"main","branch_created":false,"base_branch":"<absent>",
+		"mode":"append","total_entities":8,"actor_id":"admin",
 		"nodes":[{"name":"Hut","entities_loaded":4}],"edges":[{"name":"Trail","entities_loaded":4}],
 		"commit":{"graph_manifest_version":2,"graph_branch":"main","actor_id":"admin","kind":"published"}}`).commit()
 
-	read("wet", args{"n": 8}).is(200, `{"query_name":"wet","target":{"branch":"main","snapshot":"<absent>"},"graph_commit_id":%q,
-		"columns":["h.slug","h.beds"],"rows":[{"h.slug":"bog","h.beds":8},{"h.slug":"alp","h.beds":40}],"row_count":2}`, first)
+	read("wet", args{"n": 8}).is(200, `{
+		"query_name":"wet","target":{"branch":"main","snapshot":"<absent>"},"graph_commit_id":%q,
+		"columns":["h.slug","h.beds"],"row_count":2,
+		"rows":[{"h.slug":"bog","h.beds":8},{"h.slug":"alp","h.beds":40}]}`, first)
 	read("far", args{"s": "alp"}).is(200, column("b.slug", "dam"))
 	read("ends", args{}).is(200, column("h.slug", "dam"))
-	read("legs", args{}).is(200, `{"rows":[{"a.slug":"alp","n":2,"km":16},{"a.slug":"bog","n":1,"km":7.5},{"a.slug":"col","n":1,"km":3}]}`)
+	read("legs", args{}).is(200, `{"rows":[
+		{"a.slug":"alp","n":2,"km":16},{"a.slug":"bog","n":1,"km":7.5},{"a.slug":"col","n":1,"km":3}]}`)
 	read("find", args{"q": "lake"}).is(200, column("h.slug", "bog", "alp", "dam"))
 	read("both", args{"v": []int{0, 2}, "q": "lake"}).is(200, column("h.slug", "bog", "alp", "col"))
 
-	call("mutate", args{"name": "extend", "params": args{"to": "nowhere"}}).refused(400, "bad_request", "nowhere")
-	call("snapshot", args{}).is(200, `{"graph_branch":"main","graph_commit_id":%q,"graph_manifest_version":2,"datasets":[
-		{"entity_kind":"node","type_name":"Hut","entity_count":4},{"entity_kind":"edge","type_name":"Trail","entity_count":4}]}`, first)
-	extended := call("mutate", args{"name": "extend", "params": args{"to": "dam"}}).
-		is(200, `{"branch":"main","query_name":"extend","affected_nodes":1,"affected_edges":1,"outcome":"<absent>","commit":{"parent_commit_id":%q}}`, first).commit()
+	call("mutate", args{"name": "extend", "params": args{"to": "nowhere"}}).invalid("nowhere")
+	call("snapshot", args{}).is(200, `{"graph_branch":"main","graph_commit_id":%q,"graph_manifest_version":2,
+		"datasets":[
+			{"entity_kind":"node","type_name":"Hut","entity_count":4},
+			{"entity_kind":"edge","type_name":"Trail","entity_count":4}]}`, first)
+	extended := call("mutate", args{"name": "extend", "params": args{"to": "dam"}}).is(200, `{
+		"branch":"main","query_name":"extend","affected_nodes":1,"affected_edges":1,
+		"outcome":"<absent>","commit":{"parent_commit_id":%q}}`, first).commit()
 
 	conditional := func() reply {
 		return call("mutate", args{"name": "resize", "params": args{"s": "bog", "n": 10}, "if_graph_commit": extended})
@@ -108,14 +116,15 @@ func workedExample(t *testing.T, c client, call func(tool string, in args) reply
 	conditional().is(412, `{"code":"precondition_failed","disposition":{"action":"refresh","effects":"none"},
 		"precondition_failure":{"expected":%q,"actual":%q}}`, extended, resized)
 
-	call("branches_create", args{"name": "plan"}).is(200, `{"name":"plan","from":"main","from_commit_id":%q,"actor_id":"admin"}`, resized)
+	call("branches_create", args{"name": "plan"}).
+		is(200, `{"name":"plan","from":"main","from_commit_id":%q,"actor_id":"admin"}`, resized)
 	resize("plan", "alp", 50)
 	resize("main", "alp", 60)
-	call("branches_merge", args{"source": "plan"}).
-		is(409, `{"code":"conflict","merge_conflicts":[{"kind":"divergent_update","entity_kind":"node","type_name":"Hut","entity_id":"alp"}]}`)
+	call("branches_merge", args{"source": "plan"}).is(409, `{"code":"conflict",
+		"merge_conflicts":[{"kind":"divergent_update","entity_kind":"node","type_name":"Hut","entity_id":"alp"}]}`)
 	resize("main", "alp", 50)
-	call("branches_merge", args{"source": "plan"}).
-		is(200, `{"source":"plan","target":"main","outcome":"merged","commit":{"merged_parent_commit_id":%q}}`, c.head("plan"))
+	call("branches_merge", args{"source": "plan"}).is(200, `{"source":"plan","target":"main","outcome":"merged",
+		"commit":{"merged_parent_commit_id":%q}}`, c.head("plan"))
 
 	proposal := call("mutate", args{"name": "raze", "params": args{"s": "col"}}).
 		is(200, `{"affected_nodes":1,"affected_edges":3,"commit":{"kind":"unpublished"}}`).commit()
@@ -131,5 +140,6 @@ func workedExample(t *testing.T, c client, call func(tool string, in args) reply
 	for _, changes := range []int{8, 2, 1, 1, 1, 0, 4} {
 		blocks = append(blocks, `{"changes":[`+strings.TrimSuffix(strings.Repeat("{},", changes), ",")+`]}`)
 	}
-	call("changes_poll", args{"start": "beginning"}).is(200, `{"blocks":[%s],"caught_up":true}`, strings.Join(blocks, ","))
+	call("changes_poll", args{"start": "beginning"}).
+		is(200, `{"blocks":[%s],"caught_up":true}`, strings.Join(blocks, ","))
 }

@@ -26,9 +26,6 @@ func restarted(s *server, earlier *setup, change func(*setup)) *server {
 }
 
 func TestABlockedGraphLeavesTheOthersServing(t *testing.T) {
-	file := func(t *testing.T, name, text string) string {
-		return writeFile(t, filepath.Join(t.TempDir(), name), text)
-	}
 	for _, tt := range []struct {
 		name   string
 		spoil  func(*testing.T, *graph.Definition)
@@ -45,10 +42,10 @@ func TestABlockedGraphLeavesTheOthersServing(t *testing.T) {
 			}
 		}},
 		{name: "bad new schema", logged: "bad.pg:2:", spoil: func(t *testing.T, def *graph.Definition) {
-			def.Database, def.Schema = storetest.Database(t), file(t, "bad.pg", "node Hut {\n slug: Strin }")
+			def.Database, def.Schema = storetest.Database(t), tempFile(t, "bad.pg", "node Hut {\n slug: Strin }")
 		}},
 		{name: "mistyped constraint", logged: "@unique", spoil: func(t *testing.T, def *graph.Definition) {
-			def.Database, def.Schema = storetest.Database(t), file(t, "bad.pg", "node Hut { slug: String @uniqe }")
+			def.Database, def.Schema = storetest.Database(t), tempFile(t, "bad.pg", "node Hut { slug: String @uniqe }")
 		}},
 		{name: "missing file", logged: "nope.gq", spoil: func(_ *testing.T, def *graph.Definition) {
 			def.Queries = append(def.Queries, "nope.gq")
@@ -67,11 +64,17 @@ func TestABlockedGraphLeavesTheOthersServing(t *testing.T) {
 				t.Errorf("the log lacks %q: %s", tt.logged, log)
 			}
 			c := s.as("admin")
-			for _, r := range []reply{c.get("/schema"), c.get("/access"), c.ask(readSlugs), c.post("/queries/ends", nil), c.tool("branches_create", args{"name": "b"})} {
+			for _, r := range []reply{
+				c.get("/schema"), c.get("/access"), c.get("/queries"), c.get("/commits"), c.get(alpMap),
+				c.ask(readSlugs), c.tell("branch create b"), c.post("/queries/ends", nil), c.post("/export", nil),
+				c.post("/load", args{"mode": "merge", "data": newHut}), c.tool("branches_create", args{"name": "b"}),
+				c.post("/branches/merge", args{"source": "b", "dry_run": true}),
+			} {
 				r.is(503, `{"code":"graph_unavailable","disposition":{"action":"retry","effects":"none"}}`)
 			}
 			s.as("stranger").get("/schema").refused(404, "not_found", "")
-			c.send(http.MethodGet, "/graphs", "", "").is(200, `{"graphs":[{"graph_id":"huts","state":"blocked"},{"graph_id":"open","state":"ready"}]}`)
+			c.send(http.MethodGet, "/graphs", "", "").
+				is(200, `{"graphs":[{"graph_id":"huts","state":"blocked"},{"graph_id":"open","state":"ready"}]}`)
 			c.on("open").ask(readSlugs).is(200, `{"rows":[]}`)
 			s.log.take()
 			if !tt.lost && restarted(s, first, func(*setup) {}).as("admin").head("main") != head {
@@ -92,7 +95,7 @@ func TestAGraphKeepsItsSchemaWhateverBecomesOfTheFile(t *testing.T) {
 		var first *setup
 		s := loaded(t, func(cfg *setup) { first = cfg })
 		s = restarted(s, first, func(cfg *setup) {
-			cfg.graphs[0].Schema = writeFile(t, filepath.Join(t.TempDir(), "huts.pg"), text)
+			cfg.graphs[0].Schema = tempFile(t, "huts.pg", text)
 		})
 		if log := s.log.take(); !strings.Contains(log, warning) || !strings.Contains(log, "level=WARN") {
 			t.Errorf("the log lacks the warning %q: %s", warning, log)
@@ -107,7 +110,8 @@ func TestTokensOutliveARestart(t *testing.T) {
 	var first *setup
 	s := loaded(t, func(cfg *setup) { first = cfg })
 	token := s.as("admin").get("/changes?start=beginning&limit=7").text("next_page_token")
-	restarted(s, first, func(*setup) {}).as("admin").get("/changes?page_token="+token).is(200, `{"blocks":[{"changes":[{}]}]}`)
+	s = restarted(s, first, func(*setup) {})
+	s.as("admin").get("/changes?page_token="+token).is(200, `{"blocks":[{"changes":[{}]}]}`)
 }
 
 func TestASchemaMayGainComments(t *testing.T) {
@@ -116,7 +120,7 @@ func TestASchemaMayGainComments(t *testing.T) {
 	s := loaded(t, func(cfg *setup) { first = cfg })
 	commented := "// Huts and trails.\n" + readFile(t, "testdata/huts.pg")
 	s = restarted(s, first, func(cfg *setup) {
-		cfg.graphs[0].Schema = writeFile(t, filepath.Join(t.TempDir(), "huts.pg"), commented)
+		cfg.graphs[0].Schema = tempFile(t, "huts.pg", commented)
 	})
 	s.as("admin").get("/schema").is(200, encode(args{"schema_source": commented}))
 }
@@ -125,7 +129,8 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 	t.Parallel()
 	c := loaded(t, func(cfg *setup) {
 		resave := func(path string) string {
-			return writeFile(t, filepath.Join(t.TempDir(), filepath.Base(path)), "\ufeff"+strings.ReplaceAll(strings.TrimSpace(readFile(t, path)), "\n", "\r\n"))
+			text := strings.TrimSpace(readFile(t, path))
+			return tempFile(t, filepath.Base(path), "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
 		}
 		def := &cfg.graphs[0]
 		def.Schema, def.Queries = resave(def.Schema), []string{resave(def.Queries[0])}
@@ -137,8 +142,9 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 func TestAReadStopsWhenItsCallerLeaves(t *testing.T) {
 	t.Parallel()
 	s := loaded(t, func(cfg *setup) {
-		cfg.graphs[0].Queries = []string{writeFile(t, filepath.Join(t.TempDir(), "all.gq"), `query all() {
-			match { $a: Hut $b: Hut $c: Hut $d: Hut $e: Hut $f: Hut $g: Hut $h: Hut $i: Hut $j: Hut $k: Hut $l: Hut } return { count($a) } }`)}
+		cfg.graphs[0].Queries = []string{tempFile(t, "all.gq", `query all() {
+			match { $a: Hut $b: Hut $c: Hut $d: Hut $e: Hut $f: Hut $g: Hut $h: Hut $i: Hut $j: Hut $k: Hut $l: Hut }
+			return { count($a) } }`)}
 	})
 	ctx, leave := context.WithCancel(t.Context())
 	leave()

@@ -137,7 +137,8 @@ func emptyGraph(tb testing.TB) string {
 func loaded(tb testing.TB, changes ...func(*setup)) *server {
 	tb.Helper()
 	s := start(tb, changes...)
-	s.as("admin").post("/load", args{"mode": "append", "data": readFile(tb, "testdata/huts.ndjson")}).is(200, `{"total_entities":8}`)
+	data := readFile(tb, "testdata/huts.ndjson")
+	s.as("admin").post("/load", args{"mode": "append", "data": data}).is(200, `{"total_entities":8}`)
 	return s
 }
 
@@ -160,6 +161,17 @@ func writeFile(tb testing.TB, path, text string) string {
 		tb.Fatal(err)
 	}
 	return path
+}
+
+func tempFile(tb testing.TB, name, text string) string {
+	tb.Helper()
+	return writeFile(tb, filepath.Join(tb.TempDir(), name), text)
+}
+
+// source writes a file that the graphs may load, and returns its URI.
+func (s *server) source(name, text string) string {
+	s.tb.Helper()
+	return fileURI(writeFile(s.tb, filepath.Join(s.sources, name), text))
 }
 
 type logBuffer struct {
@@ -246,14 +258,18 @@ func (c client) send(method, path, contentType, body string) reply {
 // rpc sends one JSON-RPC request to /mcp.
 func (c client) rpc(method string, params args) reply {
 	return c.with("Accept", "application/json, text/event-stream").with("MCP-Protocol-Version", "2025-11-25").
-		send(http.MethodPost, "/mcp", "application/json", encode(args{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+		send(http.MethodPost, "/mcp", "application/json", rpcMessage(method, params))
+}
+
+func rpcMessage(method string, params args) string {
+	return encode(args{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
 // tool calls a tool on the client's graph, and gives the status and body that
 // the result stands for.
 func (c client) tool(name string, arguments args) reply {
 	c.tb.Helper()
-	r := c.rpc("tools/call", args{"name": name, "arguments": c.arguments(name, arguments)}).is(200, `{"error":"<absent>"}`)
+	r := c.rpc("tools/call", c.toolCall(name, arguments)).is(200, `{"error":"<absent>"}`)
 	r.request = "tool " + name + " " + encode(arguments)
 	text := r.text("result", "content", 0, "text")
 	if string(r.at("result", "isError")) != "true" {
@@ -271,13 +287,14 @@ func (c client) tool(name string, arguments args) reply {
 	return r
 }
 
-func (c client) arguments(tool string, given args) args {
+// toolCall returns the parameters of tools/call.
+func (c client) toolCall(tool string, given args) args {
 	all := args{}
 	if tool != "health" && tool != "graphs" {
 		all["graph"] = c.graph
 	}
 	maps.Copy(all, given)
-	return all
+	return args{"name": tool, "arguments": all}
 }
 
 func (c client) head(branch string) string {
@@ -363,6 +380,22 @@ func (r reply) refused(status int, code, words string) reply {
 		r.tb.Fatalf("%s: the message lacks %q: %s", r.request, words, r.body)
 	}
 	return r
+}
+
+// invalid requires the refusal of a bad request.
+func (r reply) invalid(words string) reply {
+	r.tb.Helper()
+	return r.refused(400, "bad_request", words)
+}
+
+// lists requires a listing of exactly those commits.
+func (r reply) lists(ids ...string) {
+	r.tb.Helper()
+	commits := []args{}
+	for _, id := range ids {
+		commits = append(commits, args{"graph_commit_id": id})
+	}
+	r.is(200, encode(args{"commits": commits}))
 }
 
 // has requires a status, an exact body and pairs of headers and values.

@@ -3,7 +3,6 @@ package graph_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -50,7 +49,7 @@ func TestAStaleProposalStaysUntilItIsDropped(t *testing.T) {
 	c.post("/commits/"+stale+"/publish", nil).refused(412, "precondition_failed", "no longer at")
 
 	c.delete("/commits/"+stale).has(204, "")
-	c.get("/commits?listing=unpublished").is(200, `{"commits":[]}`)
+	c.get("/commits?listing=unpublished").lists()
 	c.get("/commits/"+stale).refused(404, "not_found", "")
 }
 
@@ -58,7 +57,7 @@ func TestTakingFromABranchNeedsRead(t *testing.T) {
 	t.Parallel()
 	s := loaded(t, func(cfg *setup) {
 		files := cfg.options.Resources["Graph"]["huts"]
-		files.Policy = writeFile(t, filepath.Join(t.TempDir(), "p.cedar"), `permit (principal, action, resource);
+		files.Policy = tempFile(t, "p.cedar", `permit (principal, action, resource);
 			forbid (principal == Lockstep::Actor::"agent", action == Lockstep::Action::"read", resource)
 			when { context.branch == "secret" };`)
 		cfg.options.Resources["Graph"]["huts"] = files

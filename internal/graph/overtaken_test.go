@@ -3,7 +3,6 @@ package graph_test
 import (
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -20,7 +19,7 @@ func TestAWriteThatASchemaChangeOvertakesIsRun(t *testing.T) {
 	}
 	defer operator.Close()
 
-	csv := fileURI(writeFile(t, filepath.Join(c.sources, "beds.csv"), "slug,beds\nbog,9\n"))
+	csv := c.source("beds.csv", "slug,beds\nbog,9\n")
 	writes := []string{
 		`query q() { update Hut set { beds: 1 } where slug = "bog" }`,
 		`query q() { update Hut set { beds: 2 } where slug = "bog" }`,

@@ -2,10 +2,11 @@ package graph_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -28,26 +29,28 @@ func TestQueryRules(t *testing.T) {
 	head := c.head("main")
 	both := readSlugs + setBeds
 	c.post("/query", args{"query": both, "name": "slugs"}).is(200, column("h.slug", "alp", "bog", "col", "dam"))
-	c.post("/query", args{"query": both}).refused(400, "bad_request", "name")
-	c.post("/query", args{"query": both, "name": "slug"}).refused(400, "bad_request", "slugs")
-	c.post("/query", args{"query": ""}).refused(400, "bad_request", "")
+	c.post("/query", args{"query": both}).invalid("name")
+	c.post("/query", args{"query": both, "name": "slug"}).invalid("slugs")
+	c.post("/query", args{"query": ""}).invalid("")
 	c.post("/query", args{"query": readSlugs, "branch": "nope"}).refused(404, "not_found", "nope")
 	c.post("/query", args{"query": readSlugs, "snapshot": unknownID}).refused(404, "not_found", "")
-	c.post("/query", args{"query": readSlugs, "branch": "main", "snapshot": head}).refused(400, "bad_request", "not both")
-	c.post("/query", args{"query": readSlugs, "params": args{"n": 1}}).refused(400, "bad_request", "n")
-	c.post("/query", args{"query": setBeds, "params": args{"n": 1}}).refused(400, "bad_request", "mutate")
-	c.post("/mutate", args{"query": readSlugs}).refused(400, "bad_request", "query")
-	c.post("/mutate", args{"query": setBeds}).refused(400, "bad_request", "n")
-	c.post("/mutate", args{"query": setBeds, "params": args{"n": "many"}}).refused(400, "bad_request", "n")
-	c.post("/mutate", args{"query": setBeds, "params": args{"n": 201}}).refused(400, "bad_request", "beds")
-	c.post("/mutate", args{"query": setBeds, "params": args{"n": 1}, "branch": "nope"}).refused(404, "not_found", "nope")
+	c.post("/query", args{"query": readSlugs, "branch": "main", "snapshot": head}).invalid("not both")
+	c.post("/query", args{"query": readSlugs, "params": args{"n": 1}}).invalid("n")
+	c.post("/query", args{"query": setBeds, "params": args{"n": 1}}).invalid("mutate")
+	c.post("/mutate", args{"query": readSlugs}).invalid("query")
+	c.post("/mutate", args{"query": setBeds}).invalid("n")
+	c.post("/mutate", args{"query": setBeds, "params": args{"n": "many"}}).invalid("n")
+	c.post("/mutate", args{"query": setBeds, "params": args{"n": 201}}).invalid("beds")
+	c.post("/mutate", args{"query": setBeds, "params": args{"n": 1}, "branch": "nope"}).
+		refused(404, "not_found", "nope")
 	c.post("/mutate", args{"query": setBeds, "params": args{"n": 40}}).is(200, `{"affected_nodes":1,"commit":null}`)
-	c.ask("query q() {\n match { $h: Hutt } return { $h.slug } }").refused(400, "bad_request", "Hut").is(400, `{"diagnostic":{"line":2,"column":14}}`)
+	c.ask("query q() {\n match { $h: Hutt } return { $h.slug } }").
+		invalid("Hut").is(400, `{"diagnostic":{"line":2,"column":14}}`)
 	c.ask("query q() { match }").is(400, `{"diagnostic":{"line":1,"column":19}}`)
 
 	const exact = "18446744073709551615"
-	r := c.send("POST", "/graphs/huts/query", "application/json",
-		`{"query":"query q($n: U64) { match { $h: Hut } return { $n as z, $h.slug as a } limit 1 }","params":{"n":`+exact+`}}`)
+	const echo = `query q($n: U64) { match { $h: Hut } return { $n as z, $h.slug as a } limit 1 }`
+	r := c.post("/query", args{"query": echo, "params": args{"n": jsontext.Value(exact)}})
 	if got, want := string(r.at("rows")), `[{"z":`+exact+`,"a":"alp"}]`; got != want {
 		t.Errorf("rows = %s, want %s, with every digit and in column order: %s", got, want, r.body)
 	}
@@ -58,20 +61,23 @@ func TestStoredQueries(t *testing.T) {
 	c := loaded(t).as("admin")
 	c.get("/queries").is(200, `{"queries":[
 		{"name":"beds","mutation":false,"description":"One hut's beds.","instruction":"Give the slug."},
-		{"name":"both"},{"name":"ends","params":[],"description":"<absent>"},{"name":"extend","mutation":true},{"name":"far"},{"name":"find"},
+		{"name":"both"},{"name":"ends","params":[],"description":"<absent>"},
+		{"name":"extend","mutation":true},{"name":"far"},{"name":"find"},
 		{"name":"kinds","params":[
 			{"name":"b","kind":"bool","nullable":false,"item_kind":"<absent>","vector_dim":"<absent>"},
-			{"kind":"int"},{"kind":"bigint"},{"kind":"float"},{"kind":"date"},{"kind":"datetime","nullable":true},{"kind":"blob"},
+			{"kind":"int"},{"kind":"bigint"},{"kind":"float"},
+			{"kind":"date"},{"kind":"datetime","nullable":true},{"kind":"blob"},
 			{"kind":"vector","vector_dim":2},{"kind":"list","item_kind":"string"}]},
 		{"name":"legs"},{"name":"raze"},{"name":"resize"},{"name":"sketch"},{"name":"wet"}]}`)
 	resize := args{"s": "alp", "n": 1}
 	c.post("/queries/ends", nil).is(200, `{"row_count":1}`)
 	c.post("/queries/beds", args{"params": args{"s": "nope"}}).is(200, `{"rows":[],"row_count":0,"commit":"<absent>"}`)
 	c.post("/queries/nope", nil).refused(404, "not_found", "")
-	c.post("/queries/ends", args{"expect_mutation": true}).refused(400, "bad_request", "read")
-	c.post("/queries/resize", args{"params": resize, "expect_mutation": false}).refused(400, "bad_request", "mutation")
-	c.post("/queries/resize", args{"params": resize, "snapshot": c.head("main")}).refused(400, "bad_request", "snapshot")
-	c.post("/queries/resize", args{"params": resize, "expect_mutation": true}).is(200, `{"query_name":"resize","affected_nodes":1}`)
+	c.post("/queries/ends", args{"expect_mutation": true}).invalid("read")
+	c.post("/queries/resize", args{"params": resize, "expect_mutation": false}).invalid("mutation")
+	c.post("/queries/resize", args{"params": resize, "snapshot": c.head("main")}).invalid("snapshot")
+	c.post("/queries/resize", args{"params": resize, "expect_mutation": true}).
+		is(200, `{"query_name":"resize","affected_nodes":1}`)
 }
 
 func TestCommitCondition(t *testing.T) {
@@ -82,21 +88,22 @@ func TestCommitCondition(t *testing.T) {
 		"/queries/resize": {"params": args{"s": "alp", "n": 40}},
 	} {
 		head, conditional := c.head("main"), path+"/if-graph-commit"
-		c.with(ifCommit, head).post(path, body).refused(400, "bad_request", "if-graph-commit")
-		c.with(ifCommit, "").post(path, body).refused(400, "bad_request", "")
-		c.post(conditional, body).refused(400, "bad_request", ifCommit)
-		c.with(ifCommit, "").post(conditional, body).refused(400, "bad_request", ifCommit)
-		c.with(ifCommit, "main").post(conditional, body).refused(400, "bad_request", ifCommit)
-		c.with(ifCommit, head).with(ifCommit, head).post(conditional, body).refused(400, "bad_request", ifCommit)
+		c.with(ifCommit, head).post(path, body).invalid("if-graph-commit")
+		c.with(ifCommit, "").post(path, body).invalid("")
+		c.post(conditional, body).invalid(ifCommit)
+		c.with(ifCommit, "").post(conditional, body).invalid(ifCommit)
+		c.with(ifCommit, "main").post(conditional, body).invalid(ifCommit)
+		c.with(ifCommit, head).with(ifCommit, head).post(conditional, body).invalid(ifCommit)
 		// The mutation changes nothing, and the condition counts all the same.
-		c.with(ifCommit, unknownID).post(conditional, body).is(412, `{"precondition_failure":{"expected":%q,"actual":%q}}`, unknownID, head)
+		c.with(ifCommit, unknownID).post(conditional, body).
+			is(412, `{"precondition_failure":{"expected":%q,"actual":%q}}`, unknownID, head)
 		c.with(ifCommit, head).post(conditional, body).is(200, `{"commit":null}`)
 		c.with(ifCommit, strings.ToLower(head)).post(conditional, body).is(200, `{"commit":null}`)
 	}
 	conditional := c.with(ifCommit, c.head("main"))
-	conditional.post("/queries/ends/if-graph-commit", nil).refused(400, "bad_request", "read")
-	conditional.post("/mutate/if-graph-commit", args{"query": readSlugs}).refused(400, "bad_request", "")
-	conditional.post("/mutate/if-graph-commit", args{"query": "branch create x"}).refused(400, "bad_request", "condition")
+	conditional.post("/queries/ends/if-graph-commit", nil).invalid("read")
+	conditional.post("/mutate/if-graph-commit", args{"query": readSlugs}).invalid("")
+	conditional.post("/mutate/if-graph-commit", args{"query": "branch create x"}).invalid("condition")
 }
 
 func TestRacingWritersMakeOneCommit(t *testing.T) {
@@ -109,7 +116,8 @@ func TestRacingWritersMakeOneCommit(t *testing.T) {
 	for i := range replies {
 		racers.Go(func() {
 			<-gun
-			replies[i] = c.with(ifCommit, head).post("/mutate/if-graph-commit", args{"query": setBeds, "params": args{"n": i}})
+			write := args{"query": setBeds, "params": args{"n": i}}
+			replies[i] = c.with(ifCommit, head).post("/mutate/if-graph-commit", write)
 		})
 	}
 	close(gun)
@@ -136,7 +144,8 @@ func TestBranchStatements(t *testing.T) {
 	c := loaded(t).as("admin")
 	base := c.head("main")
 	const nothing = `"affected_nodes":0,"affected_edges":0,"actor_id":"admin"`
-	c.tell(`branch create "a/b";`).is(200, `{"branch":"a/b","commit":null,"outcome":{"kind":"created","merge":"<absent>"},`+nothing+`}`)
+	c.tell(`branch create "a/b";`).
+		is(200, `{"branch":"a/b","commit":null,"outcome":{"kind":"created","merge":"<absent>"},`+nothing+`}`)
 	c.tell(`branch create a`).refused(409, "conflict", "")
 	c.resize("a/b", "alp", 1)
 	tip := c.resize("a/b", "bog", 2)
@@ -150,21 +159,26 @@ func TestBranchStatements(t *testing.T) {
 		"columns":["merge_base","source_commit_id","target_commit_id","source","target","merge_base_commit_id"],
 		"rows":[{"merge_base":%q,"source_commit_id":%q,"target_commit_id":%[1]q}]}`, base, tip)
 
-	token := c.ask(`branch diff c limit 1`).is(200, `{"columns":["kind","type","id","op","before","after"],"graph_commit_id":"<absent>",
-		"rows":[{"kind":"node","type":"Hut","id":"alp","op":"update","before":{"properties":{"beds":40}},"after":{"properties":{"beds":1}}}]}`).
-		text("page", "next_page_token")
-	c.ask(`branch diff c into main after page %q`, token).is(200, `{"rows":[{"id":"bog"}],"page":{"next_page_token":"<absent>"}}`)
-	c.ask(`branch diff d after page %q`, token).refused(400, "bad_request", "")
-	c.ask(`branch diff c after page ""`).refused(400, "bad_request", "")
-	c.ask(`branch diff c limit 0`).refused(400, "bad_request", "limit")
-	c.ask(`branch diff c limit 8193`).refused(400, "bad_request", "limit")
+	token := c.ask(`branch diff c limit 1`).is(200, `{
+		"columns":["kind","type","id","op","before","after"],"graph_commit_id":"<absent>",
+		"rows":[{"kind":"node","type":"Hut","id":"alp","op":"update",
+			"before":{"properties":{"beds":40}},"after":{"properties":{"beds":1}}}]}`).text("page", "next_page_token")
+	c.ask(`branch diff c into main after page %q`, token).
+		is(200, `{"rows":[{"id":"bog"}],"page":{"next_page_token":"<absent>"}}`)
+	c.ask(`branch diff d after page %q`, token).invalid("")
+	c.ask(`branch diff c after page ""`).invalid("")
+	c.ask(`branch diff c limit 0`).invalid("limit")
+	c.ask(`branch diff c limit 8193`).invalid("limit")
 
 	c.ask(`branch merge c dry run`).is(200, `{"rows":[{"outcome":"fast_forward","source":"c","target":"main"}]}`)
-	held := c.tell(`branch merge c as commit`).is(200, `{"outcome":{"kind":"merged","merge":"fast_forward"},"commit":{"kind":"unpublished"}}`).commit()
+	held := c.tell(`branch merge c as commit`).
+		is(200, `{"outcome":{"kind":"merged","merge":"fast_forward"},"commit":{"kind":"unpublished"}}`).commit()
 	c.tell(`commit drop %q`, held).is(200, `{"branch":"main","commit":null,"outcome":{"kind":"dropped"},`+nothing+`}`)
 	held = c.tell(`branch merge c as commit`).commit()
-	c.tell(`commit publish %q`, held).is(200, `{"branch":"main","commit":{"graph_commit_id":%q,"kind":"published"},"outcome":{"kind":"published"}}`, held)
-	c.tell(`branch merge c`).is(200, `{"branch":"main","commit":null,"outcome":{"kind":"merged","merge":"already_up_to_date"}}`)
+	c.tell(`commit publish %q`, held).is(200, `{"branch":"main","outcome":{"kind":"published"},
+		"commit":{"graph_commit_id":%q,"kind":"published"}}`, held)
+	c.tell(`branch merge c`).
+		is(200, `{"branch":"main","commit":null,"outcome":{"kind":"merged","merge":"already_up_to_date"}}`)
 	c.resize("c", "alp", 2)
 	c.resize("d", "alp", 3)
 	c.ask(`branch merge c into d dry run`).is(409, `{"merge_conflicts":[{"entity_id":"alp"}]}`)
@@ -172,19 +186,22 @@ func TestBranchStatements(t *testing.T) {
 	c.tell(`branch delete c`).refused(404, "not_found", "c")
 
 	// An empty name must never stand for main.
-	for _, write := range []string{`branch create ""`, `branch create e from ""`, `branch create e from commit ""`, `branch delete ""`, `branch merge d into ""`, `branch merge "" into d`} {
+	for _, write := range []string{
+		`branch create ""`, `branch create e from ""`, `branch create e from commit ""`,
+		`branch delete ""`, `branch merge d into ""`, `branch merge "" into d`,
+	} {
 		if r := c.tell("%s", write); r.status != 400 && r.status != 404 {
 			t.Errorf("%s: %d %s", write, r.status, r.body)
 		}
 	}
-	c.ask(`branch diff "" into d`).refused(400, "bad_request", "")
+	c.ask(`branch diff "" into d`).invalid("")
 }
 
 func TestStatementsStandAlone(t *testing.T) {
 	t.Parallel()
 	c := loaded(t).as("admin")
 	c.branch("b")
-	csv := fmt.Sprintf(`load csv %q into edge:Trail mode append`, fileURI(writeFile(t, filepath.Join(c.sources, "t.csv"), "dam,alp,9\n")))
+	csv := fmt.Sprintf(`load csv %q into edge:Trail mode append`, c.source("t.csv", "dam,alp,9\n"))
 	extras := args{"name": "x", "params": args{"x": 1}, "branch": "main", "snapshot": c.head("main")}
 	for _, tt := range []struct{ path, statement, takes string }{
 		{"/query", "branch list", ""},
@@ -201,13 +218,13 @@ func TestStatementsStandAlone(t *testing.T) {
 		{"/mutate", csv, "branch"},
 	} {
 		other := map[string]string{"/query": "/mutate", "/mutate": "/query"}[tt.path]
-		c.post(other, args{"query": tt.statement}).refused(400, "bad_request", tt.path[1:])
+		c.post(other, args{"query": tt.statement}).invalid(tt.path[1:])
 		for name, value := range extras {
 			r := c.post(tt.path, args{"query": tt.statement, name: value})
 			if strings.Contains(tt.takes, name) {
 				r.is(200, `{}`)
 			} else {
-				r.refused(400, "bad_request", name)
+				r.invalid(name)
 			}
 		}
 	}
@@ -218,14 +235,14 @@ func TestExplain(t *testing.T) {
 	c := loaded(t).as("admin")
 	c.ask(`explain query q($s: String) { match { $h: Hut { slug: $s } } return { $h.beds } }`).
 		is(200, `{"query_name":"q","graph_commit_id":%q,"columns":["step","node","detail"]}`, c.head("main"))
-	c.ask("explain %s", setBeds).refused(400, "bad_request", "")
+	c.ask("explain %s", setBeds).invalid("")
 }
 
 func TestLoadCSV(t *testing.T) {
 	t.Parallel()
 	c := loaded(t).as("admin")
 	head := c.head("main")
-	uri := fileURI(writeFile(t, filepath.Join(c.sources, "trails.csv"), "km;to;from\n9;alp;dam\n1;bog;dam\n"))
+	uri := c.source("trails.csv", "km;to;from\n9;alp;dam\n1;bog;dam\n")
 	const statement = `load csv %q into edge:Trail mode append delimiter ";" header`
 	c.ask("explain "+statement, uri).is(200, `{"columns":["step","node","detail"],"rows":[
 		{"node":"CsvSource","detail":{"source":%q,"source_bytes":31,"delimiter":";","header":true}},
@@ -233,22 +250,24 @@ func TestLoadCSV(t *testing.T) {
 	if c.head("main") != head {
 		t.Error("explain wrote")
 	}
-	c.tell(statement, uri).is(200, `{"branch":"main","affected_nodes":0,"affected_edges":2,"outcome":"<absent>","commit":{"actor_id":"admin"}}`)
+	c.tell(statement, uri).is(200, `{"branch":"main","affected_nodes":0,"affected_edges":2,
+		"outcome":"<absent>","commit":{"actor_id":"admin"}}`)
 
-	outside := fileURI(writeFile(t, filepath.Join(t.TempDir(), "trails.csv"), ""))
+	outside := fileURI(tempFile(t, "trails.csv", ""))
 	for _, run := range []func(client, string, ...any) reply{
 		client.tell,
 		func(c client, format string, values ...any) reply { return c.ask("explain "+format, values...) },
 	} {
-		run(c, statement, outside).refused(400, "bad_request", "")
+		run(c, statement, outside).invalid("")
 		run(c, statement, uri+".missing").refused(424, "external_blob_source", "")
-		run(c, `load csv %q into node:Trail mode append`, uri).refused(400, "bad_request", "Trail")
-		run(c, `load csv %q into edge:Trail mode insert`, uri).refused(400, "bad_request", "insert")
+		run(c, `load csv %q into node:Trail mode append`, uri).invalid("Trail")
+		run(c, `load csv %q into edge:Trail mode insert`, uri).invalid("insert")
 		// Permission comes first, so that a denied caller learns nothing of the files.
 		run(c.as("agent"), statement, outside).refused(403, "forbidden", "")
 		run(c.as("agent"), statement, uri+".missing").refused(403, "forbidden", "")
 	}
-	c.post("/query", args{"query": fmt.Sprintf("explain "+statement, uri), "branch": "nope"}).refused(404, "not_found", "nope")
+	c.post("/query", args{"query": fmt.Sprintf("explain "+statement, uri), "branch": "nope"}).
+		refused(404, "not_found", "nope")
 }
 
 func TestNoWriteIgnoresACommitCondition(t *testing.T) {
@@ -273,8 +292,8 @@ func TestNoWriteIgnoresACommitCondition(t *testing.T) {
 		stale.send("PUT", "/graphs/huts"+cell, "application/octet-stream", "x"),
 		stale.delete(cell),
 	} {
-		r.refused(400, "bad_request", ifCommit)
+		r.invalid(ifCommit)
 	}
 	c.get("/branches").is(200, `{"branches":["main","plan"]}`)
-	c.get("/commits?listing=unpublished").is(200, `{"head_commit_id":%q,"commits":[{"graph_commit_id":%q}]}`, head, proposal)
+	c.get("/commits?listing=unpublished").is(200, `{"head_commit_id":%q}`, head).lists(proposal)
 }

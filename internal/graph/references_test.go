@@ -12,7 +12,12 @@ func TestReferenceStatementsRunThroughTheQueryTool(t *testing.T) {
 	c.resize("plan/huts", "alp", 50)
 	_, rest, _ := strings.Cut(readFile(t, "../../docs/agent/changes.md"), "```gq statements")
 	statements, _, _ := strings.Cut(rest, "```")
-	rows := []string{`[{"name":"main"},{"name":"plan/huts"}]`, `[{"id":"alp","op":"update"}]`, `[{}]`, `[{"outcome":"fast_forward"}]`}
+	rows := []string{
+		`[{"name":"main"},{"name":"plan/huts"}]`,
+		`[{"id":"alp","op":"update"}]`,
+		`[{}]`,
+		`[{"outcome":"fast_forward"}]`,
+	}
 	lines := strings.Split(strings.TrimSpace(statements), "\n")
 	if len(lines) != len(rows) {
 		t.Fatalf("found the statements %q, want %d", lines, len(rows))

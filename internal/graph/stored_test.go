@@ -9,7 +9,7 @@ func TestAStoredQueryThatDoesNotCompileFailsAlone(t *testing.T) {
 	t.Parallel()
 	const broken = "query peaks() {\n match { $p: Peak } return { $p } }"
 	c := loaded(t, func(cfg *setup) {
-		cfg.graphs[0].Queries = append(cfg.graphs[0].Queries, writeFile(t, t.TempDir()+"/peaks.gq", broken))
+		cfg.graphs[0].Queries = append(cfg.graphs[0].Queries, tempFile(t, "peaks.gq", broken))
 	}).as("admin")
 	const why = `peaks.gq: line 2, column 14: unknown node type "Peak"; the nearest is "Hut"`
 	if log := c.log.take(); !strings.Contains(log, "peaks.gq: line 2") {

@@ -60,7 +60,8 @@ func TestToolList(t *testing.T) {
 		} `json:"annotations"`
 	}
 	// The list is the same for a caller who may do nothing.
-	if err := json.Unmarshal(start(t).as("stranger").rpc("tools/list", args{}).at("result", "tools"), &tools); err != nil {
+	listed := start(t).as("stranger").rpc("tools/list", args{})
+	if err := json.Unmarshal(listed.at("result", "tools"), &tools); err != nil {
 		t.Fatal(err)
 	}
 	if len(tools) != 24 {
@@ -83,7 +84,8 @@ func TestToolList(t *testing.T) {
 			t.Errorf("%s (read-only %v) takes %v, want %q", tool.Name, tool.Annotations.ReadOnly, got, want)
 		}
 		if tool.Output.Type != "object" || tool.Description == "" || tool.Annotations.OpenWorld {
-			t.Errorf("%s: output type %q, description %q, open world %v", tool.Name, tool.Output.Type, tool.Description, tool.Annotations.OpenWorld)
+			t.Errorf("%s: output type %q, description %q, open world %v",
+				tool.Name, tool.Output.Type, tool.Description, tool.Annotations.OpenWorld)
 		}
 	}
 }
@@ -104,7 +106,10 @@ func TestReadToolsAnswerAsTheirRoutes(t *testing.T) {
 		{"snapshot", args{"branch": "nope"}, "/snapshot?branch=nope"},
 		{"access", args{"branch": "x", "target_branch": "y"}, "/access?branch=x&target_branch=y"},
 		{"branches_list", args{"detailed": true}, "/branches?detailed=true"},
-		{"branches_diff", args{"source": "a/b c", "op": []string{"update", "delete"}}, "/branches/diff?source=a/b+c&op=update&op=delete"},
+		{
+			"branches_diff", args{"source": "a/b c", "op": []string{"update", "delete"}},
+			"/branches/diff?source=a/b+c&op=update&op=delete",
+		},
 		{"branches_merge_base", args{"source": "a/b c"}, "/branches/merge-base?source=a/b+c"},
 		{"commits_list", args{"limit": 1}, "/commits?limit=1"},
 		{"commits_get", args{"commit_id": id}, "/commits/" + id},
@@ -119,7 +124,8 @@ func TestReadToolsAnswerAsTheirRoutes(t *testing.T) {
 		route.is(tool.status, tool.body)
 	}
 	c.tool("health", nil).is(200, `{"status":"ok","version":"test"}`)
-	c.tool("graphs", nil).is(200, `{"graphs":[{"graph_id":"huts","display_name":"huts","state":"<absent>"},{"graph_id":"open"}]}`)
+	c.tool("graphs", nil).
+		is(200, `{"graphs":[{"graph_id":"huts","display_name":"huts","state":"<absent>"},{"graph_id":"open"}]}`)
 }
 
 func TestToolsPickTheirRoute(t *testing.T) {
@@ -129,18 +135,20 @@ func TestToolsPickTheirRoute(t *testing.T) {
 	resize := args{"s": "alp", "n": 1}
 	const source = `query q($s: String, $n: I32) { update Hut set { beds: $n } where slug = $s }`
 
-	c.tool("query", nil).refused(400, "bad_request", "name")
-	c.tool("mutate", nil).refused(400, "bad_request", "name")
-	c.tool("query", args{"name": "resize", "params": resize}).refused(400, "bad_request", "mutation")
-	c.tool("query", args{"query": source, "params": resize}).refused(400, "bad_request", "mutate")
-	c.tool("query", args{"query": "branch create x"}).refused(400, "bad_request", "mutate")
-	c.tool("mutate", args{"name": "ends"}).refused(400, "bad_request", "read")
-	c.tool("query", args{"name": "resize", "params": resize, "expect_mutation": true}).refused(400, "bad_request", "expect_mutation")
-	c.tool("mutate", args{"name": "resize", "params": resize, "snapshot": head}).refused(400, "bad_request", "snapshot")
-	c.tool("branches_merge", args{"source": "x", "dry_run": true}).refused(400, "bad_request", "dry_run")
+	c.tool("query", nil).invalid("name")
+	c.tool("mutate", nil).invalid("name")
+	c.tool("query", args{"name": "resize", "params": resize}).invalid("mutation")
+	c.tool("query", args{"query": source, "params": resize}).invalid("mutate")
+	c.tool("query", args{"query": "branch create x"}).invalid("mutate")
+	c.tool("mutate", args{"name": "ends"}).invalid("read")
+	c.tool("query", args{"name": "resize", "params": resize, "expect_mutation": true}).invalid("expect_mutation")
+	c.tool("mutate", args{"name": "resize", "params": resize, "snapshot": head}).invalid("snapshot")
+	c.tool("branches_merge", args{"source": "x", "dry_run": true}).invalid("dry_run")
 	for _, condition := range []any{"", " ", "head", head + "0", head + "," + head, nil} {
-		c.tool("mutate", args{"name": "resize", "params": resize, "if_graph_commit": condition}).refused(400, "bad_request", "if_graph_commit")
-		c.tool("mutate", args{"query": source, "params": resize, "if_graph_commit": condition}).refused(400, "bad_request", "if_graph_commit")
+		for _, in := range []args{{"name": "resize"}, {"query": source}} {
+			in["params"], in["if_graph_commit"] = resize, condition
+			c.tool("mutate", in).invalid("if_graph_commit")
+		}
 	}
 	if c.head("main") != head {
 		t.Error("a refused call wrote")
@@ -160,7 +168,8 @@ func TestResources(t *testing.T) {
 	read := func(c client, uri string) reply { return c.rpc("resources/read", args{"uri": uri}) }
 	content := func(uri, mediaType, text string) {
 		t.Helper()
-		read(c, uri).is(200, encode(args{"result": args{"contents": []args{{"uri": uri, "mimeType": mediaType, "text": text}}}}))
+		contents := []args{{"uri": uri, "mimeType": mediaType, "text": text}}
+		read(c, uri).is(200, encode(args{"result": args{"contents": contents}}))
 	}
 
 	listed := c.rpc("resources/list", args{})
@@ -172,20 +181,24 @@ func TestResources(t *testing.T) {
 		}
 	}
 	listed.is(200, `{"result":{"resources":[{},{},{},{},{},{},{}]}}`)
-	c.rpc("resources/templates/list", args{}).
-		is(200, `{"result":{"resourceTemplates":[{"uriTemplate":"omnigraph://graphs/{graph}/schema"},{"uriTemplate":"omnigraph://graphs/{graph}/branches"}]}}`)
+	c.rpc("resources/templates/list", args{}).is(200, `{"result":{"resourceTemplates":[
+		{"uriTemplate":"omnigraph://graphs/{graph}/schema"},
+		{"uriTemplate":"omnigraph://graphs/{graph}/branches"}]}}`)
 	content("omnigraph://graphs", "application/json", c.tool("graphs", nil).body)
 	content("omnigraph://graphs/huts/branches", "application/json", `{"branches":["main"]}`)
 	content("omnigraph://graphs/huts/schema", "text/plain", readFile(t, "testdata/huts.pg"))
 
 	read(c, "omnigraph://best-practices/nope").is(200, `{"error":{"code":-32002}}`)
-	read(c, "omnigraph://graphs/nope/schema").is(200, `{"error":{"code":-32002,"data":{"status":404,"error":{"code":"not_found"}}}}`)
+	read(c, "omnigraph://graphs/nope/schema").
+		is(200, `{"error":{"code":-32002,"data":{"status":404,"error":{"code":"not_found"}}}}`)
 	read(s.as("stranger"), "omnigraph://graphs/huts/schema").is(200, `{"error":{"code":-32002}}`)
 	read(s.as("agent"), "omnigraph://graphs").is(200, `{"error":{"data":{"status":403,"error":{"code":"forbidden"}}}}`)
 
-	instructions := c.rpc("initialize", args{"protocolVersion": "2025-11-25", "capabilities": args{}, "clientInfo": args{"name": "test", "version": "1"}}).
-		text("result", "instructions")
-	graphs, schema, query := strings.Index(instructions, "`graphs`"), strings.Index(instructions, "`schema`"), strings.Index(instructions, "`query`")
+	instructions := c.rpc("initialize", args{
+		"protocolVersion": "2025-11-25", "capabilities": args{}, "clientInfo": args{"name": "test", "version": "1"},
+	}).text("result", "instructions")
+	place := func(tool string) int { return strings.Index(instructions, "`"+tool+"`") }
+	graphs, schema, query := place("graphs"), place("schema"), place("query")
 	if graphs < 0 || schema < graphs || query < schema {
 		t.Errorf("the instructions do not lead from graphs to schema to query: %s", instructions)
 	}

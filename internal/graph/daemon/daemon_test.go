@@ -131,7 +131,9 @@ func (p *process) send(token, path, body string) string {
 	}
 	req, err := http.NewRequest(method, p.url+path, strings.NewReader(body))
 	check(p.t, err)
-	req.Header = http.Header{"Authorization": {"Bearer " + token}, "Lockstep-Http-Api": {"1"}, "Content-Type": {"application/json"}}
+	req.Header = http.Header{
+		"Authorization": {"Bearer " + token}, "Lockstep-Http-Api": {"1"}, "Content-Type": {"application/json"},
+	}
 	res, err := http.DefaultClient.Do(req)
 	check(p.t, err)
 	defer res.Body.Close()
@@ -184,8 +186,9 @@ func TestConfigIsRefused(t *testing.T) {
 func TestServeBackUpAndRestore(t *testing.T) {
 	t.Parallel()
 	home := write(t, t.TempDir(), map[string]string{
-		"c.yaml": "\ufeffdata: db\r\npolicy: all.cedar\r\ngraphs:\r\n  notes: {schema: n.pg, policy: all.cedar}\r\n  2031: {schema: missing.pg}",
-		"n.pg":   "node Note { text: String @key }", "all.cedar": "permit (principal, action, resource);",
+		"c.yaml": "\ufeffdata: db\r\npolicy: all.cedar\r\ngraphs:\r\n" +
+			"  notes: {schema: n.pg, policy: all.cedar}\r\n  2031: {schema: missing.pg}",
+		"n.pg": "node Note { text: String @key }", "all.cedar": "permit (principal, action, resource);",
 	})
 	elsewhere := t.TempDir()
 	graphd := func(args ...string) *exec.Cmd {
@@ -194,10 +197,10 @@ func TestServeBackUpAndRestore(t *testing.T) {
 		return cmd
 	}
 	add := func(p *process, text string) {
-		contains(t, p.send("secret", "/graphs/notes/mutate", `{"query":"query q() { insert Note { text: \"`+text+`\" } }"}`), "200 ")
+		contains(t, p.gq("mutate", `{ insert Note { text: "`+text+`" } }`, ""), "200 ")
 	}
 	notes := func(p *process) string {
-		return p.send("secret", "/graphs/notes/query", `{"query":"query q() { match { $n: Note } return { $n.text as t } }"}`)
+		return p.gq("query", `{ match { $n: Note } return { $n.text as t } }`, "")
 	}
 
 	p := start(t, graphd())
@@ -237,12 +240,14 @@ func TestDemo(t *testing.T) {
 	}
 	p := start(t, command(t, cwd, "--demo", "--demo-dir", dir))
 	agent := token("agent")
-	const juno = `{"branch":%q,"params":{"name":"Juno","agency":"NASA","launched":"2011-08-05","summary":"Orbits Jupiter."}}`
+	const juno = `{"branch":%q,
+		"params":{"name":"Juno","agency":"NASA","launched":"2011-08-05","summary":"Orbits Jupiter."}}`
 	contains(t, p.send(agent, "/graphs/space/queries/add_mission", fmt.Sprintf(juno, "main")), "403 ")
 	contains(t, p.send(token("reader"), "/graphs/space/branches", `{"name":"juno"}`), "403 ")
 	contains(t, p.send(agent, "/graphs/space/branches", `{"name":"juno"}`), "200 ")
 	contains(t, p.send(agent, "/graphs/space/queries/add_mission", fmt.Sprintf(juno, "juno")), `"affected_nodes":1`)
-	contains(t, p.send(agent, "/graphs/space/queries/record_visit", `{"branch":"juno","params":{"mission":"Juno","body":"Jupiter","year":2016,"how":"orbit"}}`), `"affected_edges":1`)
+	const visit = `{"branch":"juno","params":{"mission":"Juno","body":"Jupiter","year":2016,"how":"orbit"}}`
+	contains(t, p.send(agent, "/graphs/space/queries/record_visit", visit), `"affected_edges":1`)
 	contains(t, p.send(agent, "/graphs/space/branches/merge", `{"source":"juno"}`), "403 ", "approval_required")
 	for query, want := range map[string][2]string{
 		"itinerary":    {`{"mission":"Dawn"}`, `"body":"Ceres"`},
@@ -258,7 +263,7 @@ func TestDemo(t *testing.T) {
 		if _, err := exec.LookPath("curl"); err != nil {
 			t.Skip(err)
 		}
-		printed := p.await(`(?s)claude mcp add.*mcpServers.*\n  (curl [^\n]*)\n.*\n  (curl [^\n]*)\n.*\n  (curl [^\n]*)\n`)[1:]
+		printed := p.await(`(?s)claude mcp add.*mcpServers` + strings.Repeat(`.*\n  (curl [^\n]*)\n`, 3))[1:]
 		for i, want := range []string{"Cassini-Huygens", `"structuredContent"`, `"outcome":"fast_forward"`} {
 			sh := exec.Command("sh", "-c", printed[i])
 			sh.Env = []string{"PATH=" + os.Getenv("PATH")}
@@ -300,8 +305,9 @@ graphs:
 		contains(t, listed, `"`+id+`","state":"blocked"`)
 		contains(t, p.send("first", "/graphs/"+id+"/schema", ""), "403 ")
 		contains(t, p.send("first", "/graphs/"+id+"/access", ""), "503 ", "graph_unavailable")
-		if got, want := p.send("second", "/graphs/"+id+"/access", ""), p.send("second", "/graphs/unknown/access", ""); got != want {
-			t.Errorf("%s answers a stranger %s, want %s", id, got, want)
+		unknown := p.send("second", "/graphs/unknown/access", "")
+		if got := p.send("second", "/graphs/"+id+"/access", ""); got != unknown {
+			t.Errorf("%s answers a stranger %s, want %s", id, got, unknown)
 		}
 	}
 }

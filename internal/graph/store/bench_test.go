@@ -139,7 +139,8 @@ func newWorkload(b *testing.B, nodes int) *workload {
 	schema, db := need(model.Parse(benchSchema)), storetest.Database(b)
 	g := need(store.Open(b.Context(), db, schema, store.Options{Name: "bench"}))
 	b.Cleanup(func() { _ = g.Close() })
-	return &workload{b: b, db: db, graph: g, queries: need(gq.NewCompiler(schema).Parse(benchQueries)), random: rand.New(rand.NewPCG(1, 1)), nodes: nodes}
+	queries := need(gq.NewCompiler(schema).Parse(benchQueries))
+	return &workload{b: b, db: db, graph: g, queries: queries, random: rand.New(rand.NewPCG(1, 1)), nodes: nodes}
 }
 
 func slug(n int) string { return "hut-" + strconv.Itoa(n) }
@@ -150,9 +151,11 @@ func (w *workload) fill() (entities int, spent time.Duration) {
 	data.Grow(32 << 20)
 	for entities < 4*w.nodes {
 		if n := entities - w.nodes; n < 0 {
-			fmt.Fprintf(&data, `{"type":"Hut","data":{"slug":%q,"name":"Hut %d","beds":0}}`+"\n", slug(entities), entities)
+			const hut = `{"type":"Hut","data":{"slug":%q,"name":"Hut %d","beds":0}}` + "\n"
+			fmt.Fprintf(&data, hut, slug(entities), entities)
 		} else {
-			fmt.Fprintf(&data, `{"edge":"Trail","from":%q,"to":%q,"data":{"km":2.5}}`+"\n", slug(n/3), slug(w.anyNode()))
+			const trail = `{"edge":"Trail","from":%q,"to":%q,"data":{"km":2.5}}` + "\n"
+			fmt.Fprintf(&data, trail, slug(n/3), slug(w.anyNode()))
 		}
 		if entities++; entities%linesPerLoad == 0 || entities == 4*w.nodes {
 			start := time.Now()
@@ -187,7 +190,8 @@ func (w *workload) resize(branch string, nodes ...int) {
 	w.serial++
 	need(w.graph.Write(w.b.Context(), store.WriteOptions{Branch: branch}, func(tx *store.Tx) error {
 		for _, node := range nodes {
-			if err := w.call("resize", map[string]any{"s": slug(node), "n": w.serial}).Write(w.b.Context(), tx); err != nil {
+			call := w.call("resize", map[string]any{"s": slug(node), "n": w.serial})
+			if err := call.Write(w.b.Context(), tx); err != nil {
 				return err
 			}
 		}

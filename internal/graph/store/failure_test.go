@@ -18,7 +18,9 @@ type watchedSession struct {
 	before func() error
 }
 
-func (s watchedSession) query(ctx context.Context, sql string, args []value.Value, each func([]value.Value) bool) error {
+func (s watchedSession) query(
+	ctx context.Context, sql string, args []value.Value, each func([]value.Value) bool,
+) error {
 	if err := s.before(); err != nil {
 		return err
 	}
@@ -59,7 +61,8 @@ func TestAnyStatementThatFailsIsReportedAndLeavesNothing(t *testing.T) {
 	for i, op := range []func() error{
 		func() error { return failure(g.tryPut(WriteOptions{Branch: "c", From: "b"}, withMap("col", "more"))) },
 		func() error {
-			return failure(g.Write(ctx, WriteOptions{Branch: "c"}, func(tx *Tx) error { return tx.Delete(g.hut, "alp") }))
+			remove := func(tx *Tx) error { return tx.Delete(g.hut, "alp") }
+			return failure(g.Write(ctx, WriteOptions{Branch: "c"}, remove))
 		},
 		func() error { return failure(g.BranchDiff(ctx, "b", "crossed", Filter{}, Page{})) },
 		func() error {

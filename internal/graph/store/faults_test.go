@@ -76,7 +76,8 @@ func wantWhole(t *testing.T, g testGraph) {
 	n := head.Commit.Version - 1
 	wantEqual(t, "counts", [2]int64{head.Count(g.hut), head.Count(g.trail)}, [2]int64{n + 1, n})
 	wantEqual(t, "rows", int64(strings.Count(export, "\n")), 2*n+1)
-	wantEqual(t, "the last hut is current", strings.Contains(export, fmt.Sprintf(`"slug":"last","beds":null,"code":%d,`, n)), true)
+	last := fmt.Sprintf(`"slug":"last","beds":null,"code":%d,`, n)
+	wantEqual(t, "the last hut is current", strings.Contains(export, last), true)
 }
 
 func TestKilledWriterLosesNothingAcknowledged(t *testing.T) {
@@ -104,7 +105,9 @@ func TestKilledWriterLosesNothingAcknowledged(t *testing.T) {
 const childApply = "STORE_TEST_CHILD_APPLY"
 
 const grownSchema = `
-node Hut { slug: String @key  bunks: I64? @rename_from("beds") @index  code: I64? @unique  open: Bool?  @range(bunks, 0..200) }
+node Hut {
+  slug: String @key  bunks: I64? @rename_from("beds") @index  code: I64? @unique  open: Bool?  @range(bunks, 0..200)
+}
 edge Trail: Hut -> Hut @card(0..3) { km: I64 }
 node Peak { name: String @key }`
 
@@ -144,7 +147,8 @@ func TestAKilledSchemaChangeIsWholeOrAbsent(t *testing.T) {
 	g.grow(0, 200)
 	proposal := g.rewrite(Main, "0", Unpublished)
 	state := func() string {
-		return g.head(Main).Schema().Source + g.rowCounts() + jsonOf(must(g.At(t.Context(), proposal.ID)).Commit) + g.exported(Main)
+		held := must(g.At(t.Context(), proposal.ID)).Commit
+		return g.head(Main).Schema().Source + g.rowCounts() + jsonOf(held) + g.exported(Main)
 	}
 	before, statement := state(), 1
 	for ; ; statement += 3 {
@@ -239,7 +243,10 @@ func TestDamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 	middle := bytes.Clone(whole)
 	clear(middle[len(middle)/2:][:8192])
 	for name, damaged := range map[string][]byte{
-		"empty": {}, "cut short": whole[:len(whole)/2], "text": bytes.Repeat([]byte("text "), 1000), "zeroed pages": middle,
+		"empty":        {},
+		"cut short":    whole[:len(whole)/2],
+		"text":         bytes.Repeat([]byte("text "), 1000),
+		"zeroed pages": middle,
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantEqual(t, "error", os.WriteFile(string(path), damaged, 0o600), nil)

@@ -14,12 +14,14 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-var writeFixture = flag.Bool("write-fixture", false, "write the current format's directory under testdata, which must not exist")
+var writeFixture = flag.Bool("write-fixture", false,
+	"write the current format's directory under testdata, which must not exist")
 
 // fixtureSchema has every type of value, so that a fixture pins their forms.
 const fixtureSchema = hutSchema + `
 node Sample {
-  day: Date  big: U64  small: F32  at: DateTime  on: Bool  grade: enum(a, b) @index  tags: [String]  pos: Vector(2)  scan: Blob
+  day: Date  big: U64  small: F32  at: DateTime  on: Bool
+  grade: enum(a, b) @index  tags: [String]  pos: Vector(2)  scan: Blob
   @key(day, big)
 }
 `
@@ -53,7 +55,8 @@ func (g testGraph) contents(cursor string) string {
 	ctx := g.tb.Context()
 	var out strings.Builder
 	for _, b := range must(g.Branches(ctx)) {
-		fmt.Fprintf(&out, "%s\n%s%s\n", jsonOf(b), g.exported(b.Name), jsonOf(must(g.MergeBase(ctx, b.Name, Main)).MergeBase))
+		base := must(g.MergeBase(ctx, b.Name, Main)).MergeBase
+		fmt.Fprintf(&out, "%s\n%s%s\n", jsonOf(b), g.exported(b.Name), jsonOf(base))
 		for _, listing := range listings {
 			for _, c := range must(g.Commits(ctx, b.Name, listing, Page{})).Commits {
 				fmt.Fprintln(&out, jsonOf(c))
@@ -72,7 +75,9 @@ func makeFixture(t *testing.T, dir string) {
 	cursor := must(g.Poll(ctx, Poll{})).Cursor
 	sample := g.Schema().Lookup(model.Node, "Sample")
 	var e Entity
-	for i, raw := range strings.Fields(`"2031-05-09" 18446744073709551615 0.1 "2031-05-09T08:00:00.5Z" true "b" ["x","é"] [1,2.5] "base64:aGk="`) {
+	const values = `"2031-05-09" 18446744073709551615 0.1 "2031-05-09T08:00:00.5Z" true
+		"b" ["x","é"] [1,2.5] "base64:aGk="`
+	for i, raw := range strings.Fields(values) {
 		e.Values = append(e.Values, must(value.FromJSON(sample.Properties[i].Type, jsontext.Value(raw))))
 	}
 	must(g.Write(ctx, WriteOptions{Actor: "admin"}, func(tx *Tx) error { return tx.Put(sample, e) }))
@@ -85,7 +90,9 @@ func makeFixture(t *testing.T, dir string) {
 	g.mergeInto("plan/a", Main)
 	must(g.tryPut(WriteOptions{Hold: Unpublished}, hut("elm", 2)))
 	must(g.tryPut(WriteOptions{Hold: Unattached}, hut("elm", 3)))
-	for name, content := range map[string]string{"huts.pg": fixtureSchema, "cursor.txt": cursor + "\n", "contents.txt": g.contents(cursor)} {
+	for name, content := range map[string]string{
+		"huts.pg": fixtureSchema, "cursor.txt": cursor + "\n", "contents.txt": g.contents(cursor),
+	} {
 		wantEqual(t, "error", os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600), nil)
 	}
 	wantEqual(t, "error", g.Close(), nil)

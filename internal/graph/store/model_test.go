@@ -129,7 +129,8 @@ func (s state) image(n name) string {
 	case !ok:
 		return "null"
 	case n.kind == aTrail:
-		return fmt.Sprintf(`{"properties":{"km":%d},"endpoints":{"from":%s,"to":%s}}`, t.amount, jsonOf(t.from), jsonOf(t.to))
+		const edge = `{"properties":{"km":%d},"endpoints":{"from":%s,"to":%s}}`
+		return fmt.Sprintf(edge, t.amount, jsonOf(t.from), jsonOf(t.to))
 	}
 	code := "null"
 	if t.code != 0 {
@@ -148,9 +149,12 @@ func modelDiff(before, after state, f Filter) []string {
 			op = "delete"
 		}
 		kind, typeName := []gen.EntityKind{"node", "edge"}[n.kind], []string{"Hut", "Trail"}[n.kind]
-		if !before.agrees(after, n) && (f.Ops == nil || slices.Contains(f.Ops, op)) &&
-			(f.Kinds == nil || slices.Contains(f.Kinds, kind)) && (f.Types == nil || slices.Contains(f.Types, typeName)) {
-			lines = append(lines, fmt.Sprintf("%s:%s %q %s %s %s", kind, typeName, n.id, op, before.image(n), after.image(n)))
+		selected := (f.Ops == nil || slices.Contains(f.Ops, op)) &&
+			(f.Kinds == nil || slices.Contains(f.Kinds, kind)) &&
+			(f.Types == nil || slices.Contains(f.Types, typeName))
+		if selected && !before.agrees(after, n) {
+			images := before.image(n) + " " + after.image(n)
+			lines = append(lines, fmt.Sprintf("%s:%s %q %s %s", kind, typeName, n.id, op, images))
 		}
 	}
 	return lines

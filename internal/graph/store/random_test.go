@@ -44,9 +44,10 @@ func TestStoreAgreesWithModel(t *testing.T) {
 	}
 	// A run that never met one of these has not tested it.
 	for _, event := range []string{
-		"divergent_insert", "divergent_update", "delete_vs_update", "orphan_edge", "unique_violation", "cardinality_violation",
-		"merged", "fast_forward", "already_up_to_date", "unchanged", "published", "expired", "dropped", "built on", "flattened",
-		"several bases", "reclaimed",
+		"divergent_insert", "divergent_update", "delete_vs_update",
+		"orphan_edge", "unique_violation", "cardinality_violation",
+		"merged", "fast_forward", "already_up_to_date", "several bases",
+		"unchanged", "published", "expired", "dropped", "built on", "flattened", "reclaimed",
 	} {
 		if seen[event] == 0 {
 			t.Errorf("no history had the event %q", event)
@@ -106,7 +107,8 @@ func (w *world) putHut(c *change) {
 }
 
 func (w *world) putTrail(c *change) {
-	n, t := name{aTrail, fmt.Sprint("t", w.IntN(2*w.huts))}, thing{from: w.endpoint(c.state), to: w.endpoint(c.state), amount: 1}
+	n := name{aTrail, fmt.Sprint("t", w.IntN(2*w.huts))}
+	t := thing{from: w.endpoint(c.state), to: w.endpoint(c.state), amount: 1}
 	c.state[n], c.affected[aTrail][n.id] = t, true
 	c.statements = append(c.statements, func(tx *Tx) error { return tx.Put(w.trail, trail(n.id, t.from, t.to)) })
 }
@@ -147,7 +149,8 @@ func (w *world) deleteTrails(c *change) {
 
 func (w *world) write() {
 	b := pick(w, w.branches)
-	opts, parent := WriteOptions{Branch: b.name, Hold: pick(w, []CommitKind{"", "", "", "", Unpublished, Unattached})}, b.head
+	hold := pick(w, []CommitKind{"", "", "", "", Unpublished, Unattached})
+	opts, parent := WriteOptions{Branch: b.name, Hold: hold}, b.head
 	if on := w.recentCommit(); on.Kind == Unattached && on.live() {
 		b, parent, opts = on.target, on, WriteOptions{Hold: Unattached, On: on.ID}
 		w.seen["built on"]++
@@ -175,7 +178,8 @@ func (w *world) writeAfter(b *modelBranch, parent *modelCommit, opts WriteOption
 		return
 	}
 	wantEqual(w.tb, "error of a write", err, nil)
-	wantEqual(w.tb, "affected", [2]int{got.AffectedNodes, got.AffectedEdges}, [2]int{len(c.affected[aHut]), len(c.affected[aTrail]) + c.cascaded})
+	wantEqual(w.tb, "affected nodes", got.AffectedNodes, len(c.affected[aHut]))
+	wantEqual(w.tb, "affected edges", got.AffectedEdges, len(c.affected[aTrail])+c.cascaded)
 	wantEqual(w.tb, "no commit", got.Commit == nil, maps.Equal(c.state, parent.state))
 	if got.Commit == nil {
 		w.seen["unchanged"]++
@@ -185,7 +189,10 @@ func (w *world) writeAfter(b *modelBranch, parent *modelCommit, opts WriteOption
 }
 
 func (w *world) record(b *modelBranch, hold CommitKind, c *modelCommit) {
-	want := Commit{ID: c.ID, CreatedAt: c.CreatedAt, Version: int64(len(w.commits) + 1), Branch: b.name, Parent: c.parent.ID, Kind: hold}
+	want := Commit{
+		ID: c.ID, CreatedAt: c.CreatedAt,
+		Version: int64(len(w.commits) + 1), Branch: b.name, Parent: c.parent.ID, Kind: hold,
+	}
 	if c.merged != nil {
 		want.MergedParent = c.merged.ID
 	}
@@ -387,7 +394,12 @@ func (w *world) compareState(c *modelCommit) {
 }
 
 func (w *world) filter() Filter {
-	return pick(w, []Filter{{}, {}, {}, {Kinds: []gen.EntityKind{"edge"}}, {Types: []string{"Hut"}, Ops: []gen.Op{"delete", "update"}}, {Ops: []gen.Op{"insert"}}})
+	return pick(w, []Filter{
+		{}, {}, {},
+		{Kinds: []gen.EntityKind{"edge"}},
+		{Types: []string{"Hut"}, Ops: []gen.Op{"delete", "update"}},
+		{Ops: []gen.Op{"insert"}},
+	})
 }
 
 func deltaLines(deltas []gen.Delta) (lines []string) {
@@ -414,7 +426,8 @@ func (w *world) compareDiff(before, after *modelCommit, get func(Filter, Page) (
 		}
 		got, page.Token = append(got, deltaLines(deltas)...), next
 	}
-	w.wantLines(fmt.Sprintf("diff from %d to %d", before.Version, after.Version), got, modelDiff(before.state, after.state, f))
+	what := fmt.Sprintf("diff from %d to %d", before.Version, after.Version)
+	w.wantLines(what, got, modelDiff(before.state, after.state, f))
 }
 
 func (w *world) compareCommits() {

@@ -24,7 +24,8 @@ func TestReadersSeeWholeCommitsWhileOthersWrite(t *testing.T) {
 				last = done.Load()
 				export := g.exported(Main)
 				_, after, _ := strings.Cut(export, `"alp","beds":`)
-				if beds, _, _ := strings.Cut(after, ","); strings.Count(export, "\n") != 2 || !strings.Contains(export, `"bog","beds":`+beds+",") {
+				beds, _, _ := strings.Cut(after, ",")
+				if strings.Count(export, "\n") != 2 || !strings.Contains(export, `"bog","beds":`+beds+",") {
 					t.Errorf("a reader saw\n%s", export)
 					return
 				}
@@ -32,7 +33,8 @@ func TestReadersSeeWholeCommitsWhileOthersWrite(t *testing.T) {
 		})
 	}
 	for i := range int64(30) {
-		must(g.Publish(ctx, must(g.tryPut(WriteOptions{Hold: Unpublished}, hut("alp", i+1), hut("bog", i+1))).Commit.ID))
+		proposal := must(g.tryPut(WriteOptions{Hold: Unpublished}, hut("alp", i+1), hut("bog", i+1))).Commit
+		must(g.Publish(ctx, proposal.ID))
 	}
 	done.Store(true)
 	readers.Wait()
@@ -76,7 +78,8 @@ func TestTokensPinTheirRequest(t *testing.T) {
 func TestBadListArguments(t *testing.T) {
 	g, ctx := openHuts(t), t.Context()
 	for _, poll := range []Poll{
-		{Page: Page{Limit: new(0)}}, {Page: Page{Limit: new(8193)}}, {Start: "later"}, {Start: "after:"}, {Start: "now", Cursor: "x"},
+		{Page: Page{Limit: new(0)}}, {Page: Page{Limit: new(8193)}},
+		{Start: "later"}, {Start: "after:"}, {Start: "now", Cursor: "x"},
 		{Filter: Filter{Types: []string{"hut"}}},
 	} {
 		wantRefusal(t, failure(g.Poll(ctx, poll)), 400)

@@ -25,7 +25,8 @@ func TestOneOfRacingWritersWins(t *testing.T) {
 	for _, err := range errs {
 		if err != nil {
 			refused++
-			wantRefusal(t, err, 412, fmt.Sprintf(`"precondition_failure":{"expected":%q,"actual":%q}`, head, g.head(Main).Commit.ID))
+			const detail = `"precondition_failure":{"expected":%q,"actual":%q}`
+			wantRefusal(t, err, 412, fmt.Sprintf(detail, head, g.head(Main).Commit.ID))
 		}
 	}
 	wantEqual(t, "refused", refused, 15)
@@ -68,14 +69,16 @@ func TestForkingWrite(t *testing.T) {
 	wantRefusal(t, failure(g.tryPut(WriteOptions{Branch: "new"}, hut("bog", 1))), 404)
 	wantRefusal(t, failure(g.tryPut(WriteOptions{Branch: "new", From: "nowhere"}, hut("bog", 1))), 404)
 	wantRefusal(t, failure(g.tryPut(WriteOptions{Branch: "new", From: Main}, hut("bog", 999))), 400, "@range 0..200")
-	wantEqual(t, "error", failure(g.tryPut(WriteOptions{Branch: "new", From: Main, OnFork: deny}, hut("bog", 1))), denied)
+	_, err := g.tryPut(WriteOptions{Branch: "new", From: Main, OnFork: deny}, hut("bog", 1))
+	wantEqual(t, "error", err, denied)
 	wantEqual(t, "branches after failures", len(must(g.Branches(t.Context()))), 1)
 
 	w := must(g.tryPut(WriteOptions{Branch: "new", From: Main}, hut("alp", 1)))
 	wantEqual(t, "fork without a change", w, Written{Branch: "new", AffectedNodes: 1, BranchCreated: true})
 	w = must(g.tryPut(WriteOptions{Branch: "new", From: "nowhere", OnFork: deny}, hut("bog", 1)))
 	wantEqual(t, "forked again", w.BranchCreated, false)
-	wantEqual(t, "huts on main and the fork", [2]int64{g.head(Main).Count(g.hut), g.head("new").Count(g.hut)}, [2]int64{1, 2})
+	wantEqual(t, "huts on main", g.head(Main).Count(g.hut), 1)
+	wantEqual(t, "huts on the fork", g.head("new").Count(g.hut), 2)
 }
 
 func TestLowerCardBindsNewAndTouchedSources(t *testing.T) {
@@ -100,7 +103,10 @@ func TestUniqueEndpoints(t *testing.T) {
 }
 
 func TestValueRules(t *testing.T) {
-	g := openAt(t, newDatabase(t), `node Hut { f: F32? n: U64? s: String? @range(f, ..0.123456789) @range(n, 0.5..18446744073709551614) @check(s, "b+") }`)
+	g := openAt(t, newDatabase(t), `node Hut {
+		f: F32?  n: U64?  s: String?
+		@range(f, ..0.123456789)  @range(n, 0.5..18446744073709551614)  @check(s, "b+")
+	}`)
 	for _, c := range []struct {
 		property, text string
 		want           int
@@ -116,7 +122,10 @@ func TestValueRules(t *testing.T) {
 }
 
 func TestNamesThatSQLWouldConfuse(t *testing.T) {
-	g := openAt(t, newDatabase(t), `node Hut { row: String @key rOW: String id: String } node HUT { select: I32 } edge Hut: Hut -> HUT`)
+	g := openAt(t, newDatabase(t), `
+		node Hut { row: String @key  rOW: String  id: String }
+		node HUT { select: I32 }
+		edge Hut: Hut -> HUT`)
 	g.put(Main, Entity{Values: []value.Value{"'); --", "007", "1e3"}})
 	wantEqual(t, "export", g.exported(Main), `{"type":"Hut","data":{"row":"'); --","rOW":"007","id":"1e3"}}`+"\n")
 }
@@ -127,9 +136,11 @@ func TestBranchNames(t *testing.T) {
 	for name, want := range map[string]int{
 		"main": 400, "": 400, " a": 400, "a\u00a0": 400, "a\tb": 400, "\xff": 400, strings.Repeat("x", 201): 400,
 		"team/plan": 409, "team": 409, "team/plan/b": 409, "main/x": 409,
-		"team/other": 200, "team/plans": 200, "tea": 200, "te%m": 200, "Main": 200, "é a": 200, strings.Repeat("x", 200): 200,
+		"team/other": 200, "team/plans": 200, "tea": 200, "te%m": 200, "Main": 200, "é a": 200,
+		strings.Repeat("x", 200): 200,
 	} {
-		wantEqual(t, fmt.Sprintf("status of creating %q", name), statusOf(failure(g.CreateBranch(t.Context(), name, "", ""))), want)
+		_, err := g.CreateBranch(t.Context(), name, "", "")
+		wantEqual(t, fmt.Sprintf("status of creating %q", name), statusOf(err), want)
 	}
 	wantRefusal(t, g.DeleteBranch(t.Context(), Main), 400)
 	wantRefusal(t, g.DeleteBranch(t.Context(), "nowhere"), 404)
@@ -194,10 +205,11 @@ func TestSourcesAllow(t *testing.T) {
 	sources := Sources{"https://maps.example", "s3://bucket/public/", "file:///srv/data"}
 	for uri, want := range map[string]bool{
 		"https://maps.example/a?v=1": true, "s3://bucket/public/a/b": true, "file:///srv/data/a..b": true,
-		"https://maps.example.test/a": false, "https://maps.example@other.example/": false, "http://maps.example/a": false,
-		"https://maps.example:8443/a": false, "https://maps.example/a\r\nX: y": false,
-		"s3://bucket/publicity": false, "s3://bucket/public/../private": false, "s3://bucket/public/%2e%2e/private": false,
-		`file:///srv/data/..\secret`: false, "/srv/data/a": false, "": false,
+		"https://maps.example.test/a": false, "https://maps.example@other.example/": false,
+		"http://maps.example/a": false, "https://maps.example:8443/a": false, "https://maps.example/a\r\nX: y": false,
+		"s3://bucket/publicity": false, "s3://bucket/public/../private": false,
+		"s3://bucket/public/%2e%2e/private": false,
+		`file:///srv/data/..\secret`:        false, "/srv/data/a": false, "": false,
 	} {
 		wantEqual(t, fmt.Sprintf("Allow(%q)", uri), sources.Allow(uri), want)
 	}
@@ -221,6 +233,7 @@ func TestAWritePastItsBudgetIsUndone(t *testing.T) {
 		return tx.Put(g.hut, withMap("col", strings.Repeat("x", 2*budgetPerEntity)))
 	})
 	limit, _ := errors.AsType[*model.LimitError](err)
-	wantEqual(t, "limit", fmt.Sprint(limit.Resource, limit.Limit), fmt.Sprint("written_bytes", baseBudget+budgetPerEntity))
+	wantEqual(t, "resource", limit.Resource, "written_bytes")
+	wantEqual(t, "limit", limit.Limit, baseBudget+budgetPerEntity)
 	wantEqual(t, "head", g.head(Main).Commit.ID, head)
 }
