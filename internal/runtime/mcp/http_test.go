@@ -100,17 +100,21 @@ func send(h *Handler, r *http.Request) string {
 	return fmt.Sprint(w.Code, " ", w.Body)
 }
 
-func TestTheSDKsClientReadsEveryKindOfResult(t *testing.T) {
-	h := newHandler(false)
+// listen serves a handler on loopback, and returns the SDK's way to it.
+func listen(t *testing.T, h *Handler) sdk.Transport {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if refusal := h.ServeHTTP(w, r, call.Caller{Actor: "agent"}); refusal != nil {
 			refusal.Write(w)
 		}
 	}))
-	defer server.Close()
+	t.Cleanup(server.Close)
+	return &sdk.StreamableClientTransport{Endpoint: server.URL}
+}
+
+func TestTheSDKsClientReadsEveryKindOfResult(t *testing.T) {
 	for _, version := range []string{"2025-11-25", modernVersion} {
 		client := sdk.NewClient(&sdk.Implementation{Name: "c", Version: "1"}, nil)
-		transport := &sdk.StreamableClientTransport{Endpoint: server.URL}
+		transport := listen(t, newHandler(false))
 		session, err := client.Connect(t.Context(), transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		if err != nil {
 			t.Fatal(err)

@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -25,16 +24,6 @@ func wantIn(t *testing.T, got string, want ...string) {
 	}
 }
 
-func overStdio(t *testing.T, h *Handler, lines ...string) string {
-	t.Helper()
-	var out strings.Builder
-	in := strings.NewReader(strings.Join(lines, "\n"))
-	if err := ServeStdio(t.Context(), func() *Handler { return h }, call.Caller{}, in, &out); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
-
 func metaWith(capabilities string) string {
 	return strings.Replace(modernMeta, `{"roots":{}}`, capabilities, 1)
 }
@@ -42,9 +31,8 @@ func metaWith(capabilities string) string {
 func TestACallCarriesWhatTheMessageSays(t *testing.T) {
 	h := newHandler(false)
 	h.Execute = func(_ context.Context, c *Call) *result.Result {
-		action := c.Answer
 		return &result.Result{Text: fmt.Appendf(nil, "%s|%s|%s|%s|%t|%t|%s|%s",
-			c.ID, c.Version, c.TraceParent, c.TraceState, c.Elicitation, c.Tasks, c.RequestState, action)}
+			c.ID, c.Version, c.TraceParent, c.TraceState, c.Elicitation, c.Tasks, c.RequestState, c.Answer)}
 	}
 	answered := `"requestState":"s\u0031","inputResponses":{"question":{"action":"decline"}},`
 	tasks := `"extensions":{"io.modelcontextprotocol/tasks":{}}`
@@ -71,17 +59,13 @@ func TestTheSDKsClientAnswersAQuestion(t *testing.T) {
 		}
 		return result.Ask(`Delete "a"?`, "state")
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = h.ServeHTTP(w, r, call.Caller{})
-	}))
-	defer server.Close()
 	client := sdk.NewClient(&sdk.Implementation{Name: "c", Version: "1"}, &sdk.ClientOptions{
 		ElicitationHandler: func(_ context.Context, r *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 			wantIn(t, r.Params.Message, `Delete "a"?`)
 			return &sdk.ElicitResult{Action: "accept"}, nil
 		},
 	})
-	session, err := client.Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: server.URL}, nil)
+	session, err := client.Connect(t.Context(), listen(t, h), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -110,13 +94,15 @@ func TestAChallengeIsAStatusWhereThereIsOne(t *testing.T) {
 	wantIn(t, send(h, post("", "", "", "["+callText+"]")), "200 [", `"isError":true`)
 }
 
-func TestListsShowWhatIsPermitted(t *testing.T) {
-	permit := func(h *Handler, names string) *Handler {
-		h.Permitted = func(call.Caller) func(*surface.Tool) bool {
-			return func(t *surface.Tool) bool { return strings.Contains(names, t.Name) }
-		}
-		return h
+// permit makes a handler show the named tools only.
+func permit(h *Handler, names string) *Handler {
+	h.Permitted = func(call.Caller) func(*surface.Tool) bool {
+		return func(t *surface.Tool) bool { return strings.Contains(names, t.Name) }
 	}
+	return h
+}
+
+func TestListsShowWhatIsPermitted(t *testing.T) {
 	ask := func(h *Handler, method, params string) string { return send(h, post("", "", "", rpc(method, params))) }
 	every := ask(newHandler(false), methodList, "")
 	wantIn(t, ask(permit(newHandler(false), "bytes echo image large refuse stall text"), methodList, ""), every)

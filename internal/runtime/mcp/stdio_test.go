@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -11,15 +12,20 @@ import (
 	"github.com/lockstep/lockstep/internal/runtime/result"
 )
 
-// converse returns what is written for the given input, once that has ended.
-func converse(t *testing.T, input string) string {
+// overStdio returns what is written for the given lines, once they have ended.
+func overStdio(t *testing.T, h *Handler, lines ...string) string {
 	t.Helper()
 	var out strings.Builder
-	handler, caller := func() *Handler { return newHandler(false) }, call.Caller{Actor: call.LocalActor}
-	if err := ServeStdio(t.Context(), handler, caller, strings.NewReader(input), &out); err != nil {
+	serveLines(t, h, &out, lines...)
+	return out.String()
+}
+
+func serveLines(t *testing.T, h *Handler, out io.Writer, lines ...string) {
+	t.Helper()
+	in, caller := strings.NewReader(strings.Join(lines, "\n")), call.Caller{Actor: call.LocalActor}
+	if err := ServeStdio(t.Context(), func() *Handler { return h }, caller, in, out); err != nil {
 		t.Fatal(err)
 	}
-	return out.String()
 }
 
 func rpc(method, params string) string {
@@ -67,20 +73,21 @@ func TestEachLineGetsOneAnswer(t *testing.T) {
 		{`{"id":1}`, `"id":1,"error":{"code":-32600`},
 		{`{"jsonrpc":`, `"id":null,"error":{"code":-32700`},
 	} {
-		if got := converse(t, tt.line); !strings.Contains(got, tt.want) || strings.Count(got, "\n") != 1 {
+		got := overStdio(t, newHandler(false), tt.line)
+		if !strings.Contains(got, tt.want) || strings.Count(got, "\n") != 1 {
 			t.Errorf("%.200s\n got %s\nwant %s", tt.line, got, tt.want)
 		}
 	}
 }
 
 func TestCancelledCallsAndNotificationsGetNoAnswer(t *testing.T) {
-	got := converse(t, strings.Join([]string{
+	got := overStdio(t, newHandler(false),
 		`{"jsonrpc":"2.0","method":"notifications/initialized"}`,
 		`{"jsonrpc":"2.0","method":"notifications/unheard_of"}`,
 		rpc("tools/call", `"name":"stall"`),
 		`{"jsonrpc":"2.0","id":2,"method":"ping"}`,
 		`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1,"reason":"enough"}}`,
-	}, "\n"))
+	)
 	if want := `{"jsonrpc":"2.0","id":2,"result":{}}` + "\n"; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -96,10 +103,7 @@ func TestACallThatOutlastsTheWaitIsAnsweredOnce(t *testing.T) {
 			return &result.Result{Text: []byte("late")}
 		}
 		var out strings.Builder
-		in := strings.NewReader(rpc("tools/call", `"name":"echo"`))
-		if err := ServeStdio(t.Context(), func() *Handler { return h }, call.Caller{}, in, &out); err != nil {
-			t.Fatal(err)
-		}
+		serveLines(t, h, &out, rpc("tools/call", `"name":"echo"`))
 		close(release)
 		synctest.Wait()
 		if got := out.String(); !strings.Contains(got, "outcome_unknown") || strings.Count(got, "\n") != 1 {

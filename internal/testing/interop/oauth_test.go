@@ -32,9 +32,8 @@ func TestOAuthSignInFromABare401(t *testing.T) {
 	issuer := start(t, node("issuer.mjs", resource))
 	trust := save(t, "trust.json",
 		fmt.Sprintf(`{"version": 1, "issuer": %q, "resource": %q, "admit": ["agent"]}`, issuer.url(t), resource))
-	lockstep := start(t, server(binary(t, "cmd/lockstep"), nil, "serve",
-		"--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
-		"--listen", address, "--oidc-identity-trust", trust, "--policy", "testdata/anything.cedar"))
+	lockstep := startServe(t, nil, "--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
+		"--listen", address, "--oidc-identity-trust", trust, "--policy", "testdata/anything.cedar")
 	lockstep.url(t)
 	if strings.Contains(issuer.String(), "GET /") {
 		t.Error("the server called the issuer before any token needed it")

@@ -104,10 +104,16 @@ func server(program string, env []string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// serve runs `lockstep serve` and returns its root URL.
+// startServe starts `lockstep serve`.
+func startServe(t *testing.T, env []string, args ...string) *process {
+	t.Helper()
+	return start(t, server(binary(t, "cmd/lockstep"), env, append([]string{"serve"}, args...)...))
+}
+
+// serve starts `lockstep serve` and returns its root URL.
 func serve(t *testing.T, env []string, args ...string) string {
 	t.Helper()
-	return start(t, server(binary(t, "cmd/lockstep"), env, append([]string{"serve"}, args...)...)).url(t)
+	return startServe(t, env, args...).url(t)
 }
 
 // freeAddress is for programs that must be told their port beforehand.

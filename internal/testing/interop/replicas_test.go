@@ -121,9 +121,9 @@ func TestReplicasBehindNginx(t *testing.T) {
 	upstream := httptest.NewServer(l)
 	defer upstream.Close()
 	startReplica := func(name, address string) *process {
-		return start(t, server(binary(t, "cmd/lockstep"), []string{"LOCKSTEP_BEARER_TOKEN=secret"},
-			"serve", "--listen", address, "--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
-			"--policy", "testdata/anything.cedar", "--upstream-header", "X-Replica=text:"+name))
+		return startServe(t, []string{"LOCKSTEP_BEARER_TOKEN=secret"},
+			"--listen", address, "--spec", "testdata/notes.yaml", "--upstream", upstream.URL,
+			"--policy", "testdata/anything.cedar", "--upstream-header", "X-Replica=text:"+name)
 	}
 	a, b, c := startReplica("a", "127.0.0.1:0"), startReplica("b", freeAddress(t)), startReplica("c", "127.0.0.1:0")
 	address := func(p *process) string { return strings.TrimPrefix(p.url(t), "http://") }

@@ -58,11 +58,10 @@ func startCluster(t *testing.T, args ...string) *cluster {
 	front := freeAddress(t)
 	conf := strings.ReplaceAll(string(shipped), "127.0.0.1:8080", front)
 	args = append([]string{
-		"serve", "--spec", "testdata/notes.yaml", "--upstream", upstream.URL, "--state", "redis://:hush@" + store,
+		"--spec", "testdata/notes.yaml", "--upstream", upstream.URL, "--state", "redis://:hush@" + store,
 	}, args...)
 	for i := range 3 {
-		env := []string{"LOCKSTEP_BEARER_TOKENS_FILE=" + c.tokens}
-		replica := start(t, server(binary(t, "cmd/lockstep"), env, args...))
+		replica := startServe(t, []string{"LOCKSTEP_BEARER_TOKENS_FILE=" + c.tokens}, args...)
 		conf = strings.ReplaceAll(conf, fmt.Sprint("127.0.0.1:", 8081+i), strings.TrimPrefix(replica.url(t), "http://"))
 		c.replicas = append(c.replicas, replica)
 	}

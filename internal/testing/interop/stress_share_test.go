@@ -31,10 +31,9 @@ func stressUpstream(t *testing.T) (lockstep *process, hung *atomic.Int64) {
 		}
 		fmt.Fprint(w, `{"id":"a"}`)
 	}))
-	env := []string{stressTokens, "UPSTREAM_KEY=a-long-enough-secret"}
-	lockstep = start(t, server(binary(t, "cmd/lockstep"), env, "serve",
+	lockstep = startServe(t, []string{stressTokens, "UPSTREAM_KEY=a-long-enough-secret"},
 		"--spec", "testdata/notes.yaml", "--upstream", upstream.URL, "--policy", "testdata/anything.cedar",
-		"--upstream-header", "X-Key=env:UPSTREAM_KEY", "--log-level", "warn"))
+		"--upstream-header", "X-Key=env:UPSTREAM_KEY", "--log-level", "warn")
 	t.Cleanup(upstream.Close)
 	t.Cleanup(func() { close(release) })
 	return lockstep, hung

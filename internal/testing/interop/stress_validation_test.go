@@ -51,8 +51,8 @@ func TestStressValidation(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			spec := save(t, "openapi.json", fmt.Sprintf(document, tt.schema))
-			p := start(t, server(binary(t, "cmd/lockstep"), []string{stressTokens},
-				"serve", "--spec", spec, "--upstream", upstream.URL, "--max-request-bytes", "1000000"))
+			p := startServe(t, []string{stressTokens},
+				"--spec", spec, "--upstream", upstream.URL, "--max-request-bytes", "1000000")
 			url := p.url(t)
 			polite := func() *http.Request { return toolRequest(t.Context(), "polite", url, "get", "{}") }
 			underLoad(t, p, 120, polite, func() {
