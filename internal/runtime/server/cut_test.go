@@ -41,7 +41,8 @@ func TestUndeclaredStreamGivesItsEventsWhenTheWaitEnds(t *testing.T) {
 		w.(http.Flusher).Flush()
 		<-ended
 	}
-	front := httptest.NewServer(forwardTo(t, namespaces, api.Options{CallWait: time.Second}, forward.Config{}, upstream))
+	opts := api.Options{CallWait: time.Second}
+	front := httptest.NewServer(forwardTo(t, namespaces, opts, forward.Config{}, upstream))
 	t.Cleanup(front.Close)
 	var calls sync.WaitGroup
 	for name, events := range map[string]string{"busy": `{"step":1}`, "quiet": ""} {
