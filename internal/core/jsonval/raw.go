@@ -91,6 +91,24 @@ func EditMembers(object []byte, edit func(name string, value []byte) []byte) []b
 	return append(edited, '}')
 }
 
+// With copies an object with a member set, or removed if value is nil. Other JSON,
+// and nil, stand for an empty object.
+func With(object []byte, name string, value []byte) []byte {
+	edited := append(make([]byte, 0, len(object)+len(name)+len(value)+len(`{,"":}`)), '{')
+	for key, member := range Members(object) {
+		if string(key) == name {
+			member, value = value, nil
+		}
+		if member != nil {
+			edited = append(AppendName(edited, string(key)), member...)
+		}
+	}
+	if value != nil {
+		edited = append(AppendName(edited, name), value...)
+	}
+	return append(edited, '}')
+}
+
 // Unquote returns the characters of a JSON string, and nil for other JSON. A
 // string without escapes is not copied.
 func Unquote(text []byte) []byte {

@@ -58,25 +58,10 @@ func (c *catalog) describeFiles(listed *surface.Tool) *surface.Tool {
 	if t.downloads() {
 		description := jsonval.AppendString(nil, "Save the answer as this new file in "+where+", unread.")
 		schema := slices.Concat([]byte(`{"type":"string","description":`), description, []byte("}"))
-		properties := withMember(jsonval.Get(listed.Input, "properties"), files.SaveTo, schema)
-		shown.Input = withMember(listed.Input, "properties", properties)
+		properties := jsonval.With(jsonval.Get(listed.Input, "properties"), files.SaveTo, schema)
+		shown.Input = jsonval.With(listed.Input, "properties", properties)
 	}
 	return &shown
-}
-
-// withMember returns an object, which may be nil, with a member set, or removed
-// if value is nil.
-func withMember(object []byte, name string, value []byte) []byte {
-	edited := []byte("{")
-	for other, text := range jsonval.Members(object) {
-		if string(other) != name {
-			edited = append(jsonval.AppendName(edited, string(other)), text...)
-		}
-	}
-	if value != nil {
-		edited = append(jsonval.AppendName(edited, name), value...)
-	}
-	return append(edited, '}')
 }
 
 // textBody returns the name of the argument that is a whole body of text, if any.
@@ -120,7 +105,7 @@ func (c *catalog) executeWithFiles(ctx context.Context, sent *mcp.Call) *result.
 	if name == nil || !t.downloads() {
 		return c.execute(ctx, tc)
 	}
-	tc.Arguments = withMember(tc.Arguments, files.SaveTo, nil)
+	tc.Arguments = jsonval.With(tc.Arguments, files.SaveTo, nil)
 	if len(name) == 0 {
 		return c.execute(ctx, tc)
 	}
@@ -146,7 +131,7 @@ func (u *upload) fill(t *tool, arguments []byte) []byte {
 		}
 		for _, content := range t.Routes[0].Arguments {
 			if content.Target == (surface.Target{Slot: surface.SlotMember, Member: a.Target.Member}) {
-				arguments = withMember(arguments, a.Name, baseNames(jsonval.Get(arguments, content.Name)))
+				arguments = jsonval.With(arguments, a.Name, baseNames(jsonval.Get(arguments, content.Name)))
 			}
 		}
 	}
@@ -155,7 +140,7 @@ func (u *upload) fill(t *tool, arguments []byte) []byte {
 		if !utf8.Valid(text) {
 			u.refusal = cmp.Or(u.refusal, fault.New(fault.BadRequest, "the file %.200q is not UTF-8 text", name))
 		}
-		return withMember(arguments, t.textBody(), jsonval.AppendString(nil, text))
+		return jsonval.With(arguments, t.textBody(), jsonval.AppendString(nil, text))
 	}
 	return u.fillBase64(t.Input, arguments)
 }
@@ -251,9 +236,9 @@ func (c *catalog) download(ctx context.Context, tc *mcp.Call, dir directory, nam
 	case err != nil:
 		return result.Lost(r.Status, "it could not be saved: "+err.Error())
 	case saved:
-		summary := withMember(r.Structured, "saved", jsonval.AppendString(nil, name))
-		summary = withMember(summary, "bytes", strconv.AppendInt(nil, s.size, 10))
-		r.Structured = withMember(summary, "media_type", jsonval.AppendString(nil, s.mediaType))
+		summary := jsonval.With(r.Structured, "saved", jsonval.AppendString(nil, name))
+		summary = jsonval.With(summary, "bytes", strconv.AppendInt(nil, s.size, 10))
+		r.Structured = jsonval.With(summary, "media_type", jsonval.AppendString(nil, s.mediaType))
 	}
 	return r
 }
