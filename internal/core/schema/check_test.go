@@ -2,6 +2,8 @@ package schema
 
 import (
 	"fmt"
+	"maps"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -9,17 +11,22 @@ import (
 	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
-// compile compiles a schema that may refer to itself as urn:schema:Self.
+// compile compiles a schema that may refer to the definitions, and to itself.
 func compile(t testing.TB, text string) *Shape {
 	t.Helper()
-	s, err := NewSet(map[string]surface.Schema{"Self": []byte(text)}).Compile([]byte(self))
+	all := maps.Clone(definitions)
+	all["Self"] = []byte(text)
+	s, err := NewSet(all).Compile([]byte(self))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-const self = `{"$ref":"urn:schema:Self"}`
+const (
+	self    = `{"$ref":"urn:schema:Self"}`
+	tooSlow = "v has text that takes too long to match against "
+)
 
 func decode(t testing.TB, text string) any {
 	t.Helper()
@@ -33,9 +40,14 @@ func decode(t testing.TB, text string) any {
 // outcome returns the accepted value's JSON, or the problems.
 func outcome(t *testing.T, c *Checker, schema, value string) string {
 	t.Helper()
-	v, _, problems := c.Accept(compile(t, schema), decode(t, value))
-	if problems == nil {
-		return string(jsonval.Append(nil, v))
+	v := decode(t, value)
+	before := string(jsonval.Append(nil, v))
+	v, changed, problems := c.Accept(compile(t, schema), v)
+	if after := string(jsonval.Append(nil, v)); problems == nil {
+		if after != before && !changed {
+			t.Errorf("%s was changed without saying so", value)
+		}
+		return after
 	}
 	var texts []string
 	for _, p := range problems {
@@ -62,9 +74,11 @@ func TestProblemsNameTheirPlace(t *testing.T) {
 		{`{"enum":[]}`, `null`, `v is not allowed`},
 		{`{"enum":["a","a",1]}`, `"b"`, `v must be one of "a", 1`},
 		{`{"minLength":3}`, `"éé"`, `v must have at least 3 characters but has 2`},
-		{`{"maximum":9007199254740992}`, `9007199254740993`, `v must be <= 9007199254740992 but found 9007199254740993`},
+		{`{"maximum":9007199254740992}`, `9007199254740993`,
+			`v must be <= 9007199254740992 but found 9007199254740993`},
 		{`{"uniqueItems":true}`, `[{"a":1},2,{"a":1.0}]`, `v must not repeat an item, as it does at 0 and 2`},
-		{`{"propertyNames":{"maxLength":1}}`, `{"ab":1}`, `v.ab has a name that must have at most 1 character but has 2`},
+		{`{"propertyNames":{"maxLength":1}}`, `{"ab":1}`,
+			`v.ab has a name that must have at most 1 character but has 2`},
 		{`{"oneOf":[{"const":1},{"const":"a"},{"const":2}]}`, `3`, `v must be one of 1, "a", 2`},
 		{`{"anyOf":[{"type":"string"},{"type":"null"}]}`, `3`, `v must be of type string or null, not number`},
 		{`{"oneOf":[{"minimum":1},{"maximum":5}]}`, `3`, `v fits more than one of its alternatives`},
@@ -148,10 +162,13 @@ func TestDoublesRoundBeforeTheyAreJudged(t *testing.T) {
 
 func TestMembersThatAHandlerWouldNotSee(t *testing.T) {
 	const (
-		city    = `{"properties":{"city":{}}}`
-		tagged  = `{"oneOf":[{"properties":{"k":{"const":1},"a":{"readOnly":true}}},{"properties":{"k":{"const":2},"a":{},"b":{}}}]}`
-		unknown = ` is unknown; the nearest is `
-		fixed   = ` is read-only: leave it out`
+		city   = `{"properties":{"city":{}}}`
+		tagged = `{"oneOf": [
+			{"properties": {"k": {"const": 1}, "a": {"readOnly": true}}},
+			{"properties": {"k": {"const": 2}, "a": {}, "b": {}}}]}`
+		eitherID = `{"anyOf":[{"properties":{"id":{"readOnly":true}}},{"properties":{"id":{"type":"integer"}}}]}`
+		unknown  = ` is unknown; the nearest is `
+		fixed    = ` is read-only: leave it out`
 	)
 	for _, tt := range []struct{ schema, value, route, tool string }{
 		{`{"properties":{"to":` + city + `}}`, `{"to":{"ctiy":1}}`, ``, `v.to.ctiy` + unknown + `"city"`},
@@ -167,9 +184,8 @@ func TestMembersThatAHandlerWouldNotSee(t *testing.T) {
 			`{"in":[{"in":[]},{}]}`, `v.in[0].id` + fixed},
 		{`{"patternProperties":{"^x":{"properties":{"id":{"readOnly":true}}}}}`, `{"x":{"id":1},"y":{"id":1}}`,
 			`{"x":{},"y":{"id":1}}`, `v.x.id` + fixed},
-		{`{"anyOf":[{"properties":{"id":{"readOnly":true}}},{"properties":{"id":{"type":"integer"}}}]}`, `{"id":1}`, ``, ``},
-		{`{"anyOf":[{"properties":{"id":{"readOnly":true}}},{"properties":{"id":{"type":"integer"}}}]}`, `{"id":"1"}`,
-			`{}`, `v.id` + fixed},
+		{eitherID, `{"id":1}`, ``, ``},
+		{eitherID, `{"id":"1"}`, `{}`, `v.id` + fixed},
 		{`{"anyOf":[{"properties":{"id":{"readOnly":true}}},` + city + `]}`, `{"id":1}`, `{}`, `v.id` + fixed},
 	} {
 		same := string(jsonval.Append(nil, decode(t, tt.value)))
@@ -188,7 +204,8 @@ func TestWorkGrowsWithTheInput(t *testing.T) {
 		return fmt.Sprintf(`{"required":["type"],"properties":{"type":{"enum":["t%d"]}}}`, i)
 	})
 	overlapping := func(keyword, first, second string) string {
-		return fmt.Sprintf(`{%q:[{"properties":{"of":%s},%s},{"properties":{"of":%s},%s}]}`, keyword, self, first, self, second)
+		const recurs = `"properties":{"of":` + self + `}`
+		return fmt.Sprintf(`{%q:[{%s,%s},{%s,%s}]}`, keyword, recurs, first, recurs, second)
 	}
 	nested := func(leaf string) string { return strings.Repeat(`{"of":`, 60) + leaf + strings.Repeat(`}`, 60) }
 	for _, tt := range []struct {
@@ -198,7 +215,7 @@ func TestWorkGrowsWithTheInput(t *testing.T) {
 		{"consts", `{"items":{"oneOf":` + consts + `}}`, repeat(30000, "7"), true},
 		{"either", `{"items":{"anyOf":[{"type":"number"},{"type":"integer"}]}}`, repeat(200000, "7"), true},
 		{"no const", `{"items":{"oneOf":` + consts + `}}`, repeat(30000, "-7"), false},
-		{"enum", `{"items":{"enum":` + list(1000, func(i int) string { return fmt.Sprint(i) }) + `}}`, repeat(5000, "999"), true},
+		{"enum", `{"items":{"enum":` + list(1000, strconv.Itoa) + `}}`, repeat(5000, "999"), true},
 		{"untagged", `{"items":{"oneOf":` + variants + `}}`, repeat(30000, "{}"), false},
 		{"recursive anyOf", overlapping("anyOf", `"type":"object"`, `"type":"object"`), nested(`1`), false},
 		{"recursive oneOf", overlapping("oneOf", `"type":"object"`, `"not":{}`), nested(`{}`), true},
@@ -227,8 +244,8 @@ func TestOneBudgetForARequest(t *testing.T) {
 		`^(?=a)(?:(a+)+$|a)`: repeat(2000, `"`+strings.Repeat("a", 18)+`!"`),
 		`(a|b|ab){1000}c|x$`: repeat(100, `"`+strings.Repeat("ab", 5000)+`x"`),
 	} {
-		got := outcome(t, new(Checker), `{"items":{"pattern":"`+pattern+`"}}`, value)
-		if got != "v has text that takes too long to match against "+pattern {
+		got := outcome(t, new(Checker), `{"items":{"pattern":`+spelt(pattern)+`}}`, value)
+		if got != tooSlow+pattern {
 			t.Errorf("%s: %.200s", pattern, got)
 		}
 	}
@@ -273,8 +290,8 @@ func TestStrip(t *testing.T) {
 	for _, tt := range []struct{ schema, text, want, removed string }{
 		{secret, ` {"z": 1.50, "k\u0065y": [1], "a": {"key": 2}, "key": 3}`, `{"z":1.50,"a":{"key": 2}}`, `v.key`},
 		{secret, `{"z": 1}`, `{"z": 1}`, ``},
-		{`{"additionalProperties":{"items":` + secret + `}}`, `{"a":[{"key":1},3,{"key":2}],"b":0}`, `{"a":[{},3,{}],"b":0}`,
-			`v.a[0].key`},
+		{`{"additionalProperties":{"items":` + secret + `}}`, `{"a":[{"key":1},3,{"key":2}],"b":0}`,
+			`{"a":[{},3,{}],"b":0}`, `v.a[0].key`},
 		{`{"prefixItems":[{},` + secret + `]}`, `[{"key":1},{"key":2}]`, `[{"key":1},{}]`, `v[1].key`},
 		{`{"anyOf":[{"type":"null"},{"allOf":[{"properties":{"key":{},"in":` + self + `}},` + secret + `]}]}`,
 			`{"in":{"in":null,"key":1}}`, `{"in":{"in":null}}`, `v.in.key`},

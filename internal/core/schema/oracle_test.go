@@ -23,7 +23,8 @@ func (d dice) word(words string) string {
 }
 
 func (d dice) number() any {
-	return jsonval.Number(d.word("0 -0.0 1 1.0 10e-1 2 2.5 0.25 -1 -2.50 1e2 0.07 9007199254740993 9007199254740992.5 1e-30"))
+	const numbers = "0 -0.0 1 1.0 10e-1 2 2.5 0.25 -1 -2.50 1e2 0.07 9007199254740993 9007199254740992.5 1e-30"
+	return jsonval.Number(d.word(numbers))
 }
 
 func (d dice) name() string { return d.word("via via till of x1") }

@@ -39,7 +39,6 @@ type rule struct {
 	state    buildState
 	types    Types
 	required []string
-	fallback any
 }
 
 type patternRule struct {
@@ -88,8 +87,8 @@ func (b *builder) rule(s *jsonschema.Schema) *rule {
 	}
 	r.not, r.when, r.then, r.orElse = b.rule(s.Not), b.rule(s.If), b.rule(s.Then), b.rule(s.Else)
 	r.dependent, r.properties = b.named(s.DependentSchemas), b.named(s.Properties)
-	for hidden, sub := range s.PatternProperties {
-		r.byPattern = append(r.byPattern, patternRule{b.pattern(hidden), b.rule(sub)})
+	for spelt, sub := range s.PatternProperties {
+		r.byPattern = append(r.byPattern, patternRule{b.pattern(spelt), b.rule(sub)})
 	}
 	slices.SortFunc(r.byPattern, func(a, b patternRule) int { return cmp.Compare(a.pattern.text, b.pattern.text) })
 	if sub, ok := s.AdditionalProperties.(*jsonschema.Schema); ok {
@@ -134,32 +133,21 @@ func (b *builder) finish(r *rule) {
 	for _, sub := range slices.Concat(r.parts, r.branches(), present(r.not, r.when)) {
 		b.finish(sub)
 	}
-	r.types, r.required, r.fallback = r.declared, slices.Clone(r.source.Required), r.source.Default
+	r.types, r.required = r.declared, slices.Clone(r.source.Required)
 	for _, values := range r.listings() {
 		r.types &= typesOf(values)
 	}
 	for _, part := range r.parts {
 		r.types &= part.types
 		r.required = append(r.required, part.required...)
-		r.inheritDefault(part)
 	}
 	slices.Sort(r.required)
 	r.required = slices.Compact(r.required)
 	for _, u := range r.unions {
 		r.types &= typesOfAny(u.alternatives)
-		others := slices.DeleteFunc(slices.Clone(u.alternatives), func(sub *rule) bool { return sub.types == Null })
-		if len(others) == 1 {
-			r.inheritDefault(others[0])
-		}
 	}
 	r.shape.set, r.shape.must, r.shape.types = b.set, []*rule{r}, r.types
 	r.state = finished
-}
-
-func (r *rule) inheritDefault(from *rule) {
-	if r.fallback == nil {
-		r.fallback = from.fallback
-	}
 }
 
 // listings returns the values of const and enum, if the rule has them.

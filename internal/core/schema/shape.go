@@ -126,13 +126,13 @@ func (s *Shape) expand() {
 	for _, r := range s.must {
 		s.certain = withParts(s.certain, r)
 		s.required = append(s.required, r.required...)
-		if s.fallback == nil {
-			s.fallback = r.fallback
-		}
 	}
 	branches := slices.Clone(s.may)
 	for _, r := range s.certain {
 		s.declared &= r.declared
+		if s.fallback == nil {
+			s.fallback = r.source.Default
+		}
 		s.plain, s.compound = append(s.plain, r.plain...), append(s.compound, r.compound...)
 		branches = append(branches, r.conditional()...)
 		for _, u := range r.unions {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
-	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
 // A Mark says that a member is not for everyone.
@@ -24,23 +23,6 @@ type Removal struct {
 	// Path leads to it, as in a [Problem].
 	Path []any
 	Mark Mark
-}
-
-// Mentions reports whether the text of a schema, or of one that it refers to,
-// holds any of the words. It is far quicker than compiling them to find out.
-func (s *Set) Mentions(text surface.Schema, words ...string) bool {
-	seen := map[string]bool{}
-	for queue := [][]byte{text}; len(queue) > 0; queue = queue[1:] {
-		if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(queue[0], []byte(word)) }) {
-			return true
-		}
-		for _, after := range bytes.Split(queue[0], []byte(surface.RefPrefix))[1:] {
-			if name, _, _ := bytes.Cut(after, []byte(`"`)); !seen[string(name)] {
-				seen[string(name)], queue = true, append(queue, s.definitions[string(name)])
-			}
-		}
-	}
-	return false
 }
 
 func marksOf(rules []*rule) (marks []Mark) {

@@ -171,8 +171,10 @@ type Response struct {
 	Headers []string `json:"headers,omitempty"`
 	// Schema is the full schema of the JSON body, if there is one.
 	Schema Schema `json:"schema,omitzero"`
+	// WriteOnly is true when that body can hold such a property.
+	WriteOnly bool `json:"writeOnly,omitzero"`
 	// Others describes the bodies that are not one JSON value, and the events of
-	// streams. It is set only in a document that has a writeOnly property.
+	// streams, if they can hold one.
 	Others []OtherBody `json:"others,omitempty"`
 	// Wrap is true when a JSON object goes under "result" in a tool's answer.
 	Wrap bool `json:"wrap,omitzero"`

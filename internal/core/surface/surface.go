@@ -40,7 +40,8 @@ type Surface struct {
 	// Schemas holds the targets of references, keyed by names that match
 	// [A-Za-z0-9_.-]+. Each is already in the form of the direction that uses
 	// it: no request schema requires a readOnly property, and no response
-	// schema a writeOnly one.
+	// schema a writeOnly one. Each declaration of a property has the default and
+	// the marks (readOnly, writeOnly) of all its declarations together.
 	Schemas map[string]Schema `json:"schemas,omitempty"`
 }
 

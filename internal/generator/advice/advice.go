@@ -69,14 +69,16 @@ func misjudgedOperations(doc *document.Document) (found []proposal) {
 // secrets finds the properties of responses that look like credentials.
 func secrets(doc *document.Document) (found []proposal) {
 	m, seen := model.New(doc), map[*document.Node]bool{}
-	m.WalkAnswers(func(n *document.Node, _ string) {
-		for _, p := range n.Get("properties").Members() {
-			if !seen[p.Value] && isSecret(p.Key, m.Of(p.Value)) {
-				reason := fmt.Sprintf("The property %s looks like a secret. This shows it only to holders of %s.",
-					p.Key, revealAction)
-				found = append(found, proposal{p.Value, reason, "{x-policy: {reveal: " + revealAction + "}}"})
+	m.WalkAnswers(func(s *model.Schema, _ string) {
+		for _, name := range s.Properties {
+			for _, n := range s.Declarations(name) {
+				if !seen[n] && isSecret(name, m.Of(n)) {
+					reason := fmt.Sprintf("The property %s looks like a secret. This shows it only to holders of %s.",
+						name, revealAction)
+					found = append(found, proposal{n, reason, "{x-policy: {reveal: " + revealAction + "}}"})
+				}
+				seen[n] = true
 			}
-			seen[p.Value] = true
 		}
 	}, doc.Operations...)
 	return found

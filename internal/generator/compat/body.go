@@ -2,27 +2,44 @@ package compat
 
 import (
 	"cmp"
+	"fmt"
+	"mime"
 	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/core/wire"
 	"github.com/lockstep/lockstep/internal/generator/compile"
+	"github.com/lockstep/lockstep/internal/generator/document"
 	"github.com/lockstep/lockstep/internal/generator/model"
 )
 
-// accepting returns the index of the content that covers a media type, or -1.
-func accepting(content []compile.Content, mediaType string) int {
-	essence := wire.Essence(mediaType)
-	kind, _, _ := strings.Cut(essence, "/")
-	for _, name := range []string{mediaType, essence, kind + "/*", "*/*"} {
-		for i, m := range content {
-			if m.Type == name || wire.Essence(m.Type) == name {
-				return i
-			}
+// covers reports whether a declared media type, which may be a range, takes another.
+func covers(declared, mediaType string) bool {
+	_, wanted, _ := mime.ParseMediaType(declared) // one that does not parse has no parameters
+	_, given, _ := mime.ParseMediaType(mediaType)
+	for name, v := range wanted {
+		if name != "charset" && given[name] != v {
+			return false
 		}
 	}
-	return -1
+	essence := wire.Essence(mediaType)
+	kind, _, _ := strings.Cut(essence, "/")
+	return slices.Contains([]string{essence, kind + "/*", "*/*"}, wire.Essence(declared))
+}
+
+// accepting returns the index of the content that most closely covers a media type, or -1.
+func accepting(content []compile.Content, mediaType string) int {
+	best := -1
+	for i, m := range content {
+		if m.Type == mediaType {
+			return i
+		}
+		if covers(m.Type, mediaType) && (best < 0 || !covers(m.Type, content[best].Type)) {
+			best = i
+		}
+	}
+	return best
 }
 
 func (c *comparison) compareRequestBodies(was, is *route) {
@@ -36,22 +53,60 @@ func (c *comparison) compareRequestBodies(was, is *route) {
 			continue
 		}
 		c.compareContent(old, is.Bodies[j], true, "the request body")
-		name := func(f surface.Field) string { return f.Name }
-		pairUp(was.Body.Media[i].Fields, is.Body.Media[j].Fields, name, func(from, to surface.Field) bool {
-			s := old.Schema.Find(from.Name)
-			if s != nil && joins(s) && (from.Style != to.Style || from.Explode != to.Explode) {
-				c.report(true, "field %q of the request body has style %s and explode %t, was %s and %t",
-					from.Name, to.Style, to.Explode, from.Style, from.Explode)
-			}
-			return true
-		})
+		c.compareFields(old.Schema, was.Body.Media[i].Fields, is.Body.Media[j].Fields)
 	}
+}
+
+// compareFields reports the fields of a form, and the parts, that are written in another way.
+func (c *comparison) compareFields(body *model.Schema, before, after []surface.Field) {
+	for i, was := range before {
+		same := slices.IndexFunc(after, func(f surface.Field) bool { return f.Name == was.Name })
+		switch {
+		case body.Types == model.Array && len(after) > 0:
+			// The last field describes all further items.
+			first := min(i, len(after)-1)
+			for _, is := range after[first:pick(i == len(before)-1, len(after), first+1)] {
+				c.compareField(was, is, false)
+			}
+		case same >= 0:
+			c.compareField(was, after[same], joins(body.Find(was.Name)))
+		}
+	}
+}
+
+func (c *comparison) compareField(was, is surface.Field, joined bool) {
+	what := fmt.Sprintf("field %q of the request body", was.Name)
+	styleOf := func(f surface.Field) style { return style{f.Style, f.Explode, f.AllowReserved} }
+	c.compareStyle(what, styleOf(was), styleOf(is), joined)
+	if was.File != is.File {
+		c.report(true, "%s is %s a file", what, pick(is.File, "now", "no longer"))
+	}
+	sent, taken := partTypes(was), partTypes(is)
+	for mediaType := range strings.SplitSeq(sent, ",") {
+		takes := func(declared string) bool { return covers(declared, mediaType) }
+		if !slices.ContainsFunc(strings.Split(taken, ","), takes) {
+			c.report(true, "%s must be %s, was %s", what, taken, sent)
+		}
+	}
+}
+
+// partTypes returns the list of media types that a part may have.
+func partTypes(f surface.Field) string {
+	unstated := pick(f.File, "*/*", pick(f.Style == surface.StyleJSON, "application/json", "text/plain"))
+	return cmp.Or(f.ContentType, unstated)
 }
 
 func (c *comparison) compareContent(was, is compile.Content, input bool, what string) {
 	c.compareSchemas(pairKey{was: value{Schema: was.Schema}, is: value{Schema: is.Schema}, input: input}, what)
+	before, after := c.before.Model.Of(was.Node.Get("itemSchema")), c.after.Model.Of(is.Node.Get("itemSchema"))
+	c.compareSchemas(pairKey{was: value{Schema: before}, is: value{Schema: after}, input: input}, "an item of "+what)
 	if was.Schema.IsXML(was.Type) && is.Schema.IsXML(is.Type) {
 		c.compareXML(was.Schema.XMLLayout(), is.Schema.XMLLayout(), what)
+	}
+	for _, key := range []string{"encoding", "prefixEncoding", "itemEncoding"} {
+		if !input && !was.Node.Get(key).Equal(is.Node.Get(key)) {
+			c.report(true, "%s has another %s", what, key)
+		}
 	}
 }
 
@@ -171,6 +226,12 @@ func (c *comparison) compareHeaders(before, after *compile.Outcome, response str
 			c.report(true, "%s is no longer required", what)
 		}
 		old, current := c.before.Model.OfValue(was), c.after.Model.OfValue(is)
+		spelling := func(header *document.Node) string {
+			return fmt.Sprint(header.Get("explode").True() && old.Types == model.Object, header.Get("content").Keys())
+		}
+		if spelling(was) != spelling(is) {
+			c.report(true, "%s is written in another way", what)
+		}
 		if old.Types != model.String || old.Format() != "" { // any header is a string
 			key := pairKey{was: value{Schema: old, NoNull: true}, is: value{Schema: current, NoNull: true}}
 			c.compareSchemas(key, what)

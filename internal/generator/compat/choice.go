@@ -11,13 +11,19 @@ import (
 )
 
 // choices returns the alternatives of a value, or nil.
-func choices(v value) (forms []value) {
+func choices(v value) (forms []*form) {
 	if v.Made != nil {
-		return v.Made.Choices
-	}
-	if len(v.Unions) > 0 {
-		for _, b := range v.Unions[0].Branches {
-			forms = append(forms, value{Schema: v.Taking(b), Filter: v.Filter, NoNull: true})
+		for _, choice := range v.Made.Choices {
+			forms = append(forms, &form{value: choice})
+		}
+	} else if len(v.Unions) > 0 {
+		u := v.Unions[0]
+		for i, own := range u.Schemas() {
+			f := &form{value: value{Schema: v.Taking(u.Branches[i]), Filter: v.Filter, NoNull: true}}
+			if u.IsExclusive() {
+				f.sole = own
+			}
+			forms = append(forms, f)
 		}
 	}
 	return forms
@@ -27,26 +33,31 @@ func choices(v value) (forms []value) {
 type form struct {
 	value
 	members []compile.Member
-	// tags holds the listed values of the members that may tell it from others.
+	// tags holds what may tell it from others: the listed values of each member,
+	// and under "" its own.
 	tags map[string][]string
+	// sole is its branch of a oneOf, which no value may fit along with another.
+	sole *model.Schema
 	// match is the form in the other version that it is compared with.
 	match *form
 }
 
 func (p *pair) forms(v value) (forms []*form) {
 	seen := map[value]bool{}
-	for queue := []value{v}; len(queue) > 0; queue = queue[1:] {
-		next := queue[0]
-		if seen[next] {
+	for queue := []*form{{value: v}}; len(queue) > 0; queue = queue[1:] {
+		f := queue[0]
+		if seen[f.value] {
 			continue
 		}
-		seen[next] = true
-		if inner := choices(next); inner != nil {
-			queue = append(queue, inner...)
+		seen[f.value] = true
+		if alternatives := choices(f.value); alternatives != nil {
+			for _, inner := range alternatives {
+				inner.sole, queue = cmp.Or(inner.sole, f.sole), append(queue, inner)
+			}
 			continue
 		}
-		f := &form{value: next, members: p.members(next), tags: map[string][]string{}}
-		for _, m := range f.members {
+		f.members, f.tags = p.members(f.value), map[string][]string{}
+		for _, m := range append([]compile.Member{{Value: f.value}}, f.members...) {
 			if values := m.Value.Listed(); values != nil {
 				f.tags[m.Name] = values
 			}
@@ -156,6 +167,9 @@ func (p *pair) compareChoices() {
 	before, after := p.forms(p.was), p.forms(p.is)
 	these, those := pick(p.input, before, after), pick(p.input, after, before)
 	match(these, those)
+	if p.input {
+		p.compareOverlaps(after)
+	}
 	var types model.Types
 	for _, f := range those {
 		types |= f.Types
@@ -170,7 +184,7 @@ func (p *pair) compareChoices() {
 		}
 		switch {
 		case f.match != nil:
-			p.visit("", pick(p.input, f, f.match).value, pick(p.input, f.match, f).value)
+			p.visit("", pick(p.input, f, f.match).value, pick(p.input, f.match, f).value, describing)
 		case p.input:
 			p.changed(true, false, "the form %s is gone", f)
 		default:
@@ -179,6 +193,33 @@ func (p *pair) compareChoices() {
 			p.report(!expected, "", "widened: the form %s is new", f)
 		}
 	}
+}
+
+// compareOverlaps looks for values that fitted one branch of a oneOf, and may now fit two.
+func (p *pair) compareOverlaps(forms []*form) {
+	uses := map[string]int{"": 1}
+	for _, f := range forms {
+		uses[f.constants()]++
+	}
+	// Forms with constants of their own need not be tried against each other.
+	hasOwn := func(f *form) bool { return uses[f.constants()] == 1 }
+	untagged := slices.DeleteFunc(slices.Clone(forms), hasOwn)
+	for _, f := range forms {
+		switch {
+		case f.sole == nil || !slices.ContainsFunc(pick(hasOwn(f), untagged, forms), f.takesFrom):
+		case f.match == nil || f.match.sole == nil:
+			p.changed(true, false, "oneOf refuses what fits both the form %s and another", f)
+		default:
+			p.visit("", value{Schema: f.match.sole}, value{Schema: f.sole}, deciding)
+		}
+	}
+}
+
+// takesFrom reports whether a value that is meant for another branch may fit f.
+func (f *form) takesFrom(other *form) bool {
+	lacking := func(m compile.Member) bool { return m.Required && !other.Declares(m.Name) && !other.Requires(m.Name) }
+	return f.sole != other.sole && f.Types&other.Types != 0 && !slices.ContainsFunc(f.members, lacking) &&
+		!f.excludes(other)
 }
 
 // absorbs reports whether the only form of one version can stand for f of the

@@ -84,7 +84,7 @@ func (c *comparison) report(breaking bool, format string, args ...any) {
 // Compare returns the changes from before to after, the breaking ones first.
 func Compare(before, after Version) []Change {
 	c := &comparison{before: index(before), after: index(after), affects: Agents}
-	c.values.pairs = map[pairKey]*pair{}
+	c.values = graph{pairs: map[pairKey]*pair{}, anything: after.Model.Of(nil)}
 	c.compareTools()
 	c.compareResources()
 	if was, is := before.Surface.Contract, after.Surface.Contract; was != is {

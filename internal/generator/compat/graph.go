@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/generator/compile"
+	"github.com/lockstep/lockstep/internal/generator/model"
 )
 
 type value = compile.Value
@@ -32,7 +33,17 @@ type pairKey struct {
 	byRoute bool
 	// branch is true for alternatives, whose null belongs to the choice.
 	branch bool
+	under  duty
 }
+
+// A duty is what a schema does for the one around it, which decides the changes that break.
+type duty uint8
+
+const (
+	describing   duty = iota
+	constraining      // a value that is described elsewhere, so that a new member is a new limit
+	deciding          // as not and if do, so that letting in more can refuse more
+)
 
 // A finding is a change at a pair, or one step below it.
 type finding struct {
@@ -50,6 +61,8 @@ type graph struct {
 	pairs   map[pairKey]*pair
 	pending []*pair
 	walks   int
+	// anything stands in for a schema that one version lacks.
+	anything *model.Schema
 }
 
 func (g *graph) pair(key pairKey) *pair {
@@ -61,11 +74,11 @@ func (g *graph) pair(key pairKey) *pair {
 }
 
 // visit has the values at a step compared.
-func (p *pair) visit(step string, was, is value) {
+func (p *pair) visit(step string, was, is value, under duty) {
 	if was.IsAny() && is.IsAny() && was.Made == nil && is.Made == nil {
 		return
 	}
-	to := p.graph.pair(pairKey{was, is, p.input, p.byRoute, step == ""})
+	to := p.graph.pair(pairKey{was, is, p.input, p.byRoute, step == "", max(p.under, under)})
 	p.edges, to.parents = append(p.edges, edge{step, to}), append(to.parents, p)
 	if to.differs {
 		p.markDifferent()
@@ -73,7 +86,7 @@ func (p *pair) visit(step string, was, is value) {
 }
 
 func (p *pair) report(breaking bool, step, format string, args ...any) {
-	p.findings = append(p.findings, finding{breaking, step, fmt.Sprintf(format, args...)})
+	p.findings = append(p.findings, finding{breaking || p.under == deciding, step, fmt.Sprintf(format, args...)})
 	p.markDifferent()
 }
 

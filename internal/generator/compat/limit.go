@@ -13,7 +13,7 @@ import (
 var opaqueKeywords = []string{
 	"multipleOf", "uniqueItems", "pattern", "format", "not", "if", "then", "else", "dependentRequired",
 	"dependentSchemas", "propertyNames", "patternProperties", "prefixItems", "contains", "minContains",
-	"maxContains", "unevaluatedProperties", "unevaluatedItems",
+	"maxContains", "unevaluatedProperties", "unevaluatedItems", "contentEncoding",
 }
 
 // A side is one end of a range, with its keywords. Sign is 1 for a lower end.

@@ -161,6 +161,7 @@ func spell(alternatives ...map[string][]string) string {
 
 type parameter struct {
 	surface.Param
+	spans bool
 	// place is where a request has it: a path parameter's name is never sent.
 	place  string
 	schema *model.Schema
@@ -175,7 +176,8 @@ func (r *route) parameters() (params []*parameter) {
 		if p.In == surface.InPath {
 			place = fmt.Sprint(slices.Index(inPath, p.Name))
 		}
-		params = append(params, &parameter{p, place, r.Parameters[i].Schema})
+		spans := p.In == surface.InPath && slices.Contains(r.Spanning, p.Name)
+		params = append(params, &parameter{p, spans, place, r.Parameters[i].Schema})
 	}
 	return params
 }
@@ -183,17 +185,39 @@ func (r *route) parameters() (params []*parameter) {
 // joins reports whether a value may be made of several.
 func joins(s *model.Schema) bool { return s.Types&(model.Array|model.Object) != 0 }
 
+// A style is how a parameter or a field is written.
+type style struct {
+	name    surface.Style
+	explode bool
+	// unescaped is true when reserved characters, such as slashes, may stand as they are.
+	unescaped bool
+}
+
+func (p *parameter) style() style { return style{p.Style, p.Explode, p.AllowReserved || p.spans} }
+
+// markedStyles write even a single value in a way of their own.
+var markedStyles = []surface.Style{surface.StyleLabel, surface.StyleMatrix, surface.StyleJSON, surface.StyleCookie}
+
+func (c *comparison) compareStyle(what string, was, is style, joined bool) {
+	marked := slices.Contains(markedStyles, was.name) || slices.Contains(markedStyles, is.name)
+	if was.name != is.name && (joined || marked) || was.explode != is.explode && joined {
+		c.report(true, "%s has style %s and explode %t, was %s and %t",
+			what, is.name, is.explode, was.name, was.explode)
+	}
+	if was.unescaped && !is.unescaped {
+		c.report(true, "%s no longer takes reserved characters as they are", what)
+	}
+}
+
 func (c *comparison) compareParameters(from, to *route) {
 	place := func(p *parameter) string { return p.place }
 	gone, added := pairUp(from.parameters(), to.parameters(), place, func(was, is *parameter) bool {
 		if is.Required && !was.Required {
 			c.report(true, "%s is newly required", was)
 		}
-		// The styles of a query differ only in how they join several values.
-		joined := joins(was.schema)
-		if was.Style != is.Style && (joined || was.In != surface.InQuery) || was.Explode != is.Explode && joined {
-			c.report(true, "%s has style %s and explode %t, was %s and %t",
-				was, is.Style, is.Explode, was.Style, was.Explode)
+		c.compareStyle(was.String(), was.style(), is.style(), joins(was.schema))
+		if was.AllowEmpty && !is.AllowEmpty {
+			c.report(true, "%s may no longer be empty", was)
 		}
 		before, after := value{Schema: was.schema, NoNull: true}, value{Schema: is.schema, NoNull: true}
 		c.compareSchemas(pairKey{was: before, is: after, input: true}, was.String())

@@ -27,6 +27,17 @@ components:
   securitySchemes: {oauth: {type: oauth2}, key: {type: apiKey, in: header, name: Key}}
 `
 
+// clientBreaks returns what breaks the clients of a route, a change to a line.
+func clientBreaks(before, after compat.Version, route string) string {
+	var messages []string
+	for _, change := range compat.Compare(before, after) {
+		if change.Affects == compat.HTTPClients && change.Breaking && strings.HasPrefix(change.Subject, route) {
+			messages = append(messages, change.Message)
+		}
+	}
+	return strings.Join(messages, "\n")
+}
+
 func TestWhatBreaksHTTPClients(t *testing.T) {
 	before := version(t, orders)
 	for _, c := range []struct{ from, to, want string }{
@@ -58,16 +69,8 @@ func TestWhatBreaksHTTPClients(t *testing.T) {
 		{"[pay]}]", "[pay, admin]}]", "security tightened: needs oauth [pay admin], was oauth [pay]"},
 		{"[pay]}]", "[pay], key: []}]", "security tightened: needs key and oauth [pay], was oauth [pay]"},
 	} {
-		if !strings.Contains(orders, c.from) {
-			t.Fatalf("the document has no %q", c.from)
-		}
-		var got []string
-		for _, change := range compat.Compare(before, version(t, strings.Replace(orders, c.from, c.to, 1))) {
-			if change.Affects == compat.HTTPClients && change.Breaking && change.Subject == "POST /orders/{id}" {
-				got = append(got, change.Message)
-			}
-		}
-		if strings.Join(got, "\n") != c.want {
+		got := clientBreaks(before, version(t, edit(t, orders, c.from, c.to)), "POST /orders/{id}")
+		if got != c.want {
 			t.Errorf("%q to %q: got %q, want %q", c.from, c.to, got, c.want)
 		}
 	}
@@ -110,20 +113,8 @@ components:
 `
 
 func TestChangesOnTheWireAndTheirReverses(t *testing.T) {
-	breaks := func(from, to string) string {
-		var got []string
-		for _, change := range compat.Compare(version(t, from), version(t, to)) {
-			if change.Affects == compat.HTTPClients && change.Breaking {
-				got = append(got, change.Message)
-			}
-		}
-		return strings.Join(got, "\n")
-	}
 	const other = "{content: {application/json: {schema: {properties: {other: {}}}}}}"
-	for _, c := range []struct {
-		from, to, want string
-		reverseBreaks  bool
-	}{
+	checkEdits(t, books, []routeEdit{
 		{"a.example", "b.example", "", false},
 		{"/v1", "/v2", `base path changed from "/v1" to "/v2"`, true},
 		{"{shelf}/books/{book}", "{book}/books/{shelf}", "path changed to /shelves/{book}/books/{shelf}", true},
@@ -143,15 +134,76 @@ func TestChangesOnTheWireAndTheirReverses(t *testing.T) {
 			`field "ids" of the request body has style form and explode false, was form and true`, true},
 		{"attribute: true", "name: ID", "the request body has <ID> in XML, was the attribute id", true},
 		{"next: {", "next: {xml: {wrapped: true}, ", "the request body has <next><book> in XML, was <book>", true},
-	} {
-		changed := strings.Replace(books, c.from, c.to, 1)
-		if got := breaks(books, changed); got != c.want || changed == books {
+	})
+}
+
+type routeEdit struct {
+	from, to, want string
+	reverseBreaks  bool
+}
+
+func checkEdits(t *testing.T, text string, edits []routeEdit) {
+	t.Helper()
+	before := version(t, text)
+	for _, c := range edits {
+		after := version(t, edit(t, text, c.from, c.to))
+		if got := clientBreaks(before, after, "PUT"); got != c.want {
 			t.Errorf("%q to %q: got %q, want %q", c.from, c.to, got, c.want)
 		}
-		if got := breaks(changed, books); (got != "") != c.reverseBreaks {
+		if got := clientBreaks(after, before, "PUT"); (got != "") != c.reverseBreaks {
 			t.Errorf("%q back to %q: got %q", c.to, c.from, got)
 		}
 	}
+}
+
+const uploads = `openapi: 3.2.0
+paths:
+  /files/{+path}:
+    put:
+      parameters:
+        - {name: path, in: path}
+        - {name: all, in: query, allowEmptyValue: true}
+        - {name: note, in: query, schema: {type: string}}
+      requestBody:
+        content:
+          multipart/form-data:
+            schema: {properties: {photo: {format: binary}, scan: {format: binary}, meta: {type: object}}}
+            encoding: {photo: {contentType: "image/png, image/gif"}}
+          multipart/mixed:
+            schema: {type: array, items: {format: binary}}
+            itemEncoding: {contentType: audio/*}
+          application/json; version=1: {}
+      responses:
+        200:
+          headers: {Size: {schema: {type: object}}}
+          content:
+            application/jsonl: {itemSchema: {properties: {id: {}}}}
+            multipart/mixed: {itemEncoding: {contentType: text/csv}}
+`
+
+func TestChangesToHowValuesAreWritten(t *testing.T) {
+	field := func(name, change string) string { return `field "` + name + `" of the request body ` + change }
+	checkEdits(t, uploads, []routeEdit{
+		{"image/png, image/gif", "image/gif,image/png", "", false},
+		{"image/png, image/gif", "image/*", "", true},
+		{"image/png, image/gif", "image/png", field("photo", "must be image/png, was image/png, image/gif"), false},
+		{"{photo: {c", "{scan: {contentType: image/*}, photo: {c", field("scan", "must be image/*, was */*"), false},
+		{"{photo: {c", "{meta: {contentType: application/json}, photo: {c", "", false},
+		{"{photo: {c", "{meta: {contentType: application/xml}, photo: {c",
+			field("meta", "must be application/xml, was application/json"), true},
+		{"audio/*", "audio/ogg", field("0", "must be audio/ogg, was audio/*"), false},
+		{"audio/*}", "audio/*}\n            prefixEncoding: [{contentType: audio/*}, {contentType: image/*}]",
+			field("0", "must be image/*, was audio/*"), true},
+		{"version=1", "version=2", "the request body may no longer be application/json; version=1", true},
+		{"version=1", "version=1; charset=utf-8", "", false},
+		{"{+path}", "{path}", `path parameter "path" no longer takes reserved characters as they are`, false},
+		{", allowEmptyValue: true", "", `query parameter "all" may no longer be empty`, false},
+		{"schema: {type: string}", "content: {application/json: {schema: {type: string}}}",
+			`query parameter "note" has style json and explode false, was form and true`, true},
+		{"Size: {", "Size: {explode: true, ", "header Size of response 200 is written in another way", true},
+		{"{id: {}}", "{}", `field "id" of an item of response 200 removed`, false},
+		{"text/csv", "text/plain", "response 200 has another itemEncoding", true},
+	})
 }
 
 func TestVariantsAreMatchedByWhatTellsThemApart(t *testing.T) {

@@ -2,7 +2,6 @@ package compat
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -58,39 +57,63 @@ func (p *pair) compare() {
 		p.compareOutputFormat()
 	}
 	p.compareMembers()
-	p.visitSubschemas()
-	p.visit("[]", value{Schema: was.Items(), Filter: was.Filter}, value{Schema: is.Items(), Filter: is.Filter})
+	for _, k := range applicators {
+		p.visitUnder(k)
+	}
+	items := func(v value) value { return value{Schema: v.Items(), Filter: v.Filter} }
+	p.visit("[]", items(was), items(is), describing)
 	if !was.Closed && !is.Closed {
-		p.visit(".*", value{Schema: was.Additional()}, value{Schema: is.Additional()})
+		p.visit(".*", value{Schema: was.Additional()}, value{Schema: is.Additional()}, describing)
 	} else if p.input {
 		p.changed(!was.Closed, !is.Closed, "undeclared members are %s", pick(is.Closed, "refused", "taken"))
 	}
 }
 
-// visitSubschemas goes into the keywords that are otherwise compared by their text,
-// which stays the same when a schema that it refers to changes.
-func (p *pair) visitSubschemas() {
-	before, after := p.was.Prefix(), p.is.Prefix()
-	for i := range min(len(before), len(after)) {
-		p.visit(fmt.Sprintf("[%d]", i), value{Schema: before[i]}, value{Schema: after[i]})
+// An applicator is a keyword whose schemas the model does not merge. In its step,
+// @ stands for a schema's name or index.
+type applicator struct {
+	keyword, step string
+	duty          duty
+}
+
+var applicators = []applicator{
+	{"prefixItems", "[@]", describing},
+	{"items", "[]", describing},
+	{"unevaluatedItems", ".(unevaluatedItems)", describing},
+	{"patternProperties", "./@/", describing},
+	{"unevaluatedProperties", ".(unevaluatedProperties)", describing},
+	{"contentSchema", ".(contentSchema)", describing},
+	{"propertyNames", ".(propertyNames)", constraining},
+	{"then", "", constraining},
+	{"else", "", constraining},
+	{"dependentSchemas", "", constraining},
+	{"contains", ".(contains)", deciding},
+	{"not", ".(not)", deciding},
+	{"if", ".(if)", deciding},
+}
+
+// visitUnder goes into a keyword, whose text stays the same when a schema that it
+// refers to changes.
+func (p *pair) visitUnder(k applicator) {
+	merged := k.keyword == "items" && !p.was.Has("prefixItems") && !p.is.Has("prefixItems")
+	if merged || !p.was.Has(k.keyword) && !p.is.Has(k.keyword) || !p.input && k.duty == deciding {
+		return
 	}
-	inner := func(step, keyword string, names ...string) {
-		p.visit(step, value{Schema: p.was.Inner(keyword, names...)}, value{Schema: p.is.Inner(keyword, names...)})
+	visit := func(was, is model.Subschema) bool {
+		step := strings.ReplaceAll(k.step, "@", cmp.Or(was.Key, is.Key))
+		p.visit(step, value{Schema: was.Schema}, value{Schema: is.Schema}, k.duty)
+		return true
 	}
-	for _, pattern := range p.was.Get("patternProperties").Keys() {
-		inner("./"+pattern+"/", "patternProperties", pattern)
+	key := func(s model.Subschema) string { return "." + s.Key }
+	gone, added := pairUp(p.was.Under(k.keyword), p.is.Under(k.keyword), key, visit)
+	if p.input && slices.Contains(opaqueKeywords, k.keyword) {
+		return // its text shows what came and went
 	}
-	if !p.input {
-		return // the rest only constrain
+	for _, was := range gone {
+		visit(was, model.Subschema{Schema: p.graph.anything})
 	}
-	for _, keyword := range []string{"contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties"} {
-		if p.was.Has(keyword) && p.is.Has(keyword) {
-			inner(".("+keyword+")", keyword)
-		}
-	}
-	before, after = p.was.Conditionals(), p.is.Conditionals()
-	for i := range min(len(before), len(after)) {
-		p.visit("", value{Schema: before[i]}, value{Schema: after[i]})
+	for _, is := range added {
+		visit(model.Subschema{Schema: p.graph.anything}, is)
 	}
 }
 
@@ -128,8 +151,12 @@ func (p *pair) compareValues() {
 // members returns those of a value that travel in the pair's direction.
 func (p *pair) members(v value) []compile.Member {
 	members := v.Members(pick(p.input, model.Request, model.Response))
-	if p.input && !p.byRoute && v.Made == nil {
-		for i, m := range members {
+	for i, m := range members {
+		switch {
+		case v.Made != nil:
+		case !p.input:
+			members[i].Required = m.Required && !m.Value.Has("x-policy")
+		case !p.byRoute && p.under != deciding:
 			members[i].Required = v.Needs(m.Name)
 		}
 	}
@@ -174,7 +201,7 @@ func (p *pair) compareMembers() {
 		} else if is.WithBody && !was.WithBody && !is.Required {
 			p.report(true, step, "is newly required in a body")
 		}
-		p.visit(step, was.Value, is.Value)
+		p.visit(step, was.Value, is.Value, describing)
 	}
 	inBody := func(m compile.Member) bool { return strings.HasPrefix(m.Wire, "body.") }
 	for _, is := range added {
@@ -183,8 +210,11 @@ func (p *pair) compareMembers() {
 			p.report(true, step, "added, and is required")
 		case is.WithBody && slices.ContainsFunc(before, inBody):
 			p.report(true, step, "added, and is required in a body")
-		default:
+		case p.input && p.was.Made == nil && !p.was.Closed && p.was.Additional().Constrains():
 			p.report(false, step, "added")
+			p.visit(step, value{Schema: p.was.Additional()}, is.Value, describing) // which it was one of
+		default:
+			p.report(p.input && p.under == constraining, step, "added")
 		}
 	}
 }

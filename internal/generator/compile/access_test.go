@@ -32,7 +32,10 @@ func TestOnlyAnExplicitRuleSkipsTheCheck(t *testing.T) {
 }
 
 func TestAForwardedToolIsOpenWorldUnlessDeclared(t *testing.T) {
-	const paths = "paths: {/a: {get: {}}, /b: {get: {x-mcp: {openWorld: false}}}, /c: {get: {x-mcp: {openWorld: true}}}}"
+	const paths = `paths:
+  /a: {get: {}}
+  /b: {get: {x-mcp: {openWorld: false}}}
+  /c: {get: {x-mcp: {openWorld: true}}}`
 	for forwarding, want := range map[bool][3]bool{true: {true, false, true}, false: {false, false, true}} {
 		tools := build(t, paths, compile.Options{Forwarding: forwarding}).Tools
 		if got := [3]bool{tools[0].OpenWorld, tools[1].OpenWorld, tools[2].OpenWorld}; got != want {

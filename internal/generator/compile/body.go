@@ -91,7 +91,7 @@ func (c *compiler) requestBody(op *Operation) {
 	}
 	slices.SortStableFunc(op.Body.Media, func(a, b surface.Media) int { return preference(a) - preference(b) })
 	for _, m := range op.Body.Media {
-		op.Bodies = append(op.Bodies, Content{m.Type, c.model.OfBody(content, m.Type)})
+		op.Bodies = append(op.Bodies, Content{m.Type, c.model.OfBody(content, m.Type), content.Get(m.Type)})
 	}
 	op.body = schemas[op.Body.Media[0].Type]
 	op.markChoices()

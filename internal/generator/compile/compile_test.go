@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,15 +26,34 @@ func save(t testing.TB, name, text string) string {
 	return path
 }
 
-// build compiles a document, given without its preamble.
+// try compiles a document for generated handlers, given without its preamble.
+func try(t *testing.T, text string) (*compile.Result, error) {
+	t.Helper()
+	return compile.File(save(t, "openapi.yaml", preamble+text), document.Options{}, compile.Options{})
+}
+
+// build compiles a document, given without its preamble, and checks the outcome.
 func build(t *testing.T, text string, opts compile.Options) *surface.Surface {
 	t.Helper()
-	result, err := compile.File(save(t, "openapi.yaml", preamble+text), document.Options{}, opts)
+	return buildFile(t, save(t, "openapi.yaml", preamble+text), document.Options{}, opts)
+}
+
+func buildFile(t *testing.T, path string, load document.Options, opts compile.Options) *surface.Surface {
+	t.Helper()
+	result, err := compile.File(path, load, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	checkSurface(t, result.Surface)
 	return result.Surface
+}
+
+// word returns text if it holds.
+func word(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
 }
 
 // post returns a document whose one operation is given in flow style.
@@ -44,6 +62,8 @@ func post(operation string) string { return "paths: {/a: {post: " + operation + 
 func body(mediaType, schema string) string {
 	return "requestBody: {required: true, content: {'" + mediaType + "': {schema: " + schema + "}}}"
 }
+
+func jsonBody(schema string) string { return body("application/json", schema) }
 
 func answer(schema string) string { return "{content: {application/json: {schema: " + schema + "}}}" }
 
@@ -75,10 +95,12 @@ func same(t *testing.T, what string, value any, text string) {
 }
 
 func toolsByOperation(s *surface.Surface) map[string]string {
-	names := map[string]string{}
+	names, paths := map[string]string{}, map[string]string{}
+	for _, op := range s.Operations {
+		paths[op.ID] = op.Path
+	}
 	for _, tool := range s.Tools {
-		i := slices.IndexFunc(s.Operations, func(op *surface.Operation) bool { return op.ID == tool.Routes[0].Operation })
-		names[s.Operations[i].Path] = tool.Name
+		names[paths[tool.Routes[0].Operation]] = tool.Name
 	}
 	return names
 }
@@ -86,9 +108,17 @@ func toolsByOperation(s *surface.Surface) map[string]string {
 func TestToolNames(t *testing.T) {
 	long := strings.Repeat("veryLong", 10)
 	for id, want := range map[string]string{
-		"printBadge": "print_badge", "repos/get-content": "repos_get_content", "getHTTPStatus": "get_http_status", "listIDs": "list_ids",
-		"getV2Thing": "get_v2_thing", "Pets.List__all": "pets_list_all", "créerÉtat": "creer_etat", "2faEnable": "get_2fa_enable",
-		"": "get_pets_pet_id", "列表": "get_pets_pet_id", long: "very_longvery_longvery_longvery_longvery_longvery_longv_",
+		"printBadge":        "print_badge",
+		"repos/get-content": "repos_get_content",
+		"getHTTPStatus":     "get_http_status",
+		"listIDs":           "list_ids",
+		"getV2Thing":        "get_v2_thing",
+		"Pets.List__all":    "pets_list_all",
+		"créerÉtat":         "creer_etat",
+		"2faEnable":         "get_2fa_enable",
+		"":                  "get_pets_pet_id",
+		"列表":                "get_pets_pet_id",
+		long:                "very_longvery_longvery_longvery_longvery_longvery_longv_",
 	} {
 		got := build(t, "paths: {'/pets/{petId}': {get: {operationId: '"+id+"'}}}", compile.Options{}).Tools[0].Name
 		if got != want && (id != long || !strings.HasPrefix(got, want) || len(got) != 64) {
@@ -98,9 +128,19 @@ func TestToolNames(t *testing.T) {
 }
 
 func TestAddingAnOperationRenamesNoOther(t *testing.T) {
-	const existing = "  /a: {get: {operationId: list}}\n  /b: {get: {operationId: list}}\n  /c: {get: {operationId: get_note}}\n  /d: {get: {operationId: getE}}\n" +
-		"  /用户: {get: {}}\n  /h: {get: {operationId: 查询API}}\n"
-	const added = "  /f: {get: {operationId: list}}\n  /g: {get: {operationId: getNote}}\n  /e: {get: {}}\n  /订单: {get: {}}\n  /i: {get: {operationId: 删除API}}\n"
+	const existing = `
+  /a: {get: {operationId: list}}
+  /b: {get: {operationId: list}}
+  /c: {get: {operationId: get_note}}
+  /d: {get: {operationId: getE}}
+  /用户: {get: {}}
+  /h: {get: {operationId: 查询API}}`
+	const added = `
+  /f: {get: {operationId: list}}
+  /g: {get: {operationId: getNote}}
+  /e: {get: {}}
+  /订单: {get: {}}
+  /i: {get: {operationId: 删除API}}`
 	before := toolsByOperation(build(t, "paths:\n"+existing, compile.Options{}))
 	for _, paths := range []string{added + existing, existing + added} {
 		after := toolsByOperation(build(t, "paths:\n"+paths, compile.Options{}))
@@ -146,7 +186,8 @@ func TestAnnotations(t *testing.T) {
 	} {
 		s := build(t, "paths: {"+item+"}", compile.Options{})
 		tool, op := s.Tools[0], s.Operations[0]
-		got := op.Rule.Action + map[bool]string{true: " destructive"}[tool.Destructive] + map[bool]string{true: " idempotent"}[tool.Idempotent] + map[bool]string{true: " open"}[tool.OpenWorld]
+		got := op.Rule.Action + word(tool.Destructive, " destructive") + word(tool.Idempotent, " idempotent") +
+			word(tool.OpenWorld, " open")
 		if got != want || tool.ReadOnly != op.ReadOnly || op.ReadOnly != (op.Rule.Action == "read") {
 			t.Errorf("%s: got %q, readOnly %t and %t; want %q", item, got, tool.ReadOnly, op.ReadOnly, want)
 		}
@@ -167,53 +208,105 @@ func arguments(op *surface.Operation, route surface.Route) string {
 }
 
 func TestArguments(t *testing.T) {
-	const js = "application/json"
-	for operation, want := range map[string]string{
-		`parameters: [{name: id, in: query}, {name: id, in: header}]`:                                    "id_query=query.id id_header=header.id id=path.id",
-		`parameters: [{name: id_path, in: query}], ` + body(js, `{properties: {id: {}}}`):                "id_path=query.id_path id_path_2=path.id id=member.id",
-		`parameters: [{name: "a[b]", in: query}, {name: a_b, in: query}, {name: "$", in: query}]`:        "a_b_query=query.a[b] a_b=query.a_b argument=query.$ id=path.id",
-		body(js, `{properties: {"@id": {}, _rev: {}, "a  b_": {}}}`):                                     "id=path.id id_body=member.@id _rev=member._rev a_b=member.a  b_",
-		body(js, `{allOf: [{properties: {a: {readOnly: true}}}, {properties: {b: {}}, required: [c]}]}`): "id=path.id b=member.b c=member.c",
-		body(js, `{anyOf: [{properties: {a: {}}}, {type: "null"}]}`):                                     "id=path.id a=member.a",
-		body(js, `{properties: {a: {}, b: {}}, oneOf: [{required: [a]}, {required: [b]}]}`):              "id=path.id a=member.a b=member.b",
-		body(js, `{properties: {a: {}}, oneOf: [{properties: {b: {}}}, {properties: {c: {}}}]}`):         "id=path.id body=body",
-		body(js, `{properties: {a: {}}, additionalProperties: {type: string}}`):                          "id=path.id body=body",
-		body(js, `{properties: {a: {}}, discriminator: {propertyName: a}}`):                              "id=path.id body=body",
-		body(js, `{properties: {a: {}}, if: {required: [a]}, then: {required: [b]}}`):                    "id=path.id body=body",
-		body(js, `{properties: {a: {}, b: {}}, dependentSchemas: {a: {required: [b]}}}`):                 "id=path.id a=member.a b=member.b",
-		body(js, `{properties: {a: {}}, unevaluatedProperties: {type: string}}`):                         "id=path.id body=body",
-		body(js, `{properties: {"cre\u0301e": {}}}`):                                                     "id=path.id cr_e=member.cre\u0301e",
-		body(js, `{type: object}`):                       "id=path.id body=body",
-		body("application/xml", `{properties: {a: {}}}`): "id=path.id body=body",
-		body("multipart/form-data", `{properties: {f: {type: string, format: binary}, f_filename: {}}}`): "id=path.id f=member.f f_filename_2=filename.f f_media_type=media_type.f f_filename=member.f_filename",
-		`parameters: [{name: Host, in: header}, {name: X_Forwarded_For, in: header}, {name: x-http-method-override, in: header}, {name: Authorization, in: header},
-		  {name: x-key, in: header}, {name: X-Key, in: query}, {name: key, in: query}, {name: x-tenant, in: header}]`: "X-Key=query.X-Key id=path.id",
-		`parameters: [{name: id, in: query}, {name: a, in: query}], x-mcp: {arguments: {query.id: other}, hide: [a]}`: "other=query.id id=path.id",
+	const whole, one, two = "id=path.id body=body", "id=path.id a=member.a", "id=path.id a=member.a b=member.b"
+	for _, c := range []struct{ operation, want string }{
+		{
+			`parameters: [{name: id, in: query}, {name: id, in: header}]`,
+			"id_query=query.id id_header=header.id id=path.id",
+		},
+		{
+			`parameters: [{name: id_path, in: query}], ` + jsonBody(`{properties: {id: {}}}`),
+			"id_path=query.id_path id_path_2=path.id id=member.id",
+		},
+		{
+			`parameters: [{name: "a[b]", in: query}, {name: a_b, in: query}, {name: "$", in: query}]`,
+			"a_b_query=query.a[b] a_b=query.a_b argument=query.$ id=path.id",
+		},
+		{
+			jsonBody(`{properties: {"@id": {}, _rev: {}, "a  b_": {}}}`),
+			"id=path.id id_body=member.@id _rev=member._rev a_b=member.a  b_",
+		},
+		{
+			jsonBody(`{allOf: [{properties: {a: {readOnly: true}}}, {properties: {b: {}}, required: [c]}]}`),
+			"id=path.id b=member.b c=member.c",
+		},
+		{jsonBody(`{properties: {"cre\u0301e": {}}}`), "id=path.id cr_e=member.cre\u0301e"},
+		{jsonBody(`{anyOf: [{properties: {a: {}}}, {type: "null"}]}`), one},
+		{jsonBody(`{properties: {a: {}, b: {}}, oneOf: [{required: [a]}, {required: [b]}]}`), two},
+		{jsonBody(`{properties: {a: {}, b: {}}, dependentSchemas: {a: {required: [b]}}}`), two},
+		{jsonBody(`{properties: {a: {}}, oneOf: [{properties: {b: {}}}, {properties: {c: {}}}]}`), whole},
+		{jsonBody(`{properties: {a: {}}, additionalProperties: {type: string}}`), whole},
+		{jsonBody(`{properties: {a: {}}, discriminator: {propertyName: a}}`), whole},
+		{jsonBody(`{properties: {a: {}}, if: {required: [a]}, then: {required: [b]}}`), whole},
+		{jsonBody(`{properties: {a: {}}, unevaluatedProperties: {type: string}}`), whole},
+		{jsonBody(`{type: object}`), whole},
+		{body("application/xml", `{properties: {a: {}}}`), whole},
+		{
+			body("multipart/form-data", `{properties: {f: {type: string, format: binary}, f_filename: {}}}`),
+			"id=path.id f=member.f f_filename_2=filename.f f_media_type=media_type.f f_filename=member.f_filename",
+		},
+		{
+			`parameters: [{name: Host, in: header}, {name: X_Forwarded_For, in: header},
+			  {name: x-http-method-override, in: header}, {name: Authorization, in: header}, {name: x-key, in: header},
+			  {name: X-Key, in: query}, {name: key, in: query}, {name: x-tenant, in: header}]`,
+			"X-Key=query.X-Key id=path.id",
+		},
+		{
+			`parameters: [{name: id, in: query}, {name: a, in: query}],
+			  x-mcp: {arguments: {query.id: other}, hide: [a]}`,
+			"other=query.id id=path.id",
+		},
 	} {
-		s := build(t, "paths: {'/a/{id}': {post: {"+operation+"}}}\n"+
-			"components: {securitySchemes: {h: {type: apiKey, in: header, name: X-Key}, q: {type: apiKey, in: query, name: key}}}",
-			compile.Options{FixedHeaders: []string{"X-Tenant"}})
-		if got := arguments(s.Operations[0], s.Tools[0].Routes[0]); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", operation, got, want)
+		s := build(t, `
+paths: {'/a/{id}': {post: {`+c.operation+`}}}
+components:
+  securitySchemes: {h: {type: apiKey, in: header, name: X-Key}, q: {type: apiKey, in: query, name: key}}
+`, compile.Options{FixedHeaders: []string{"X-Tenant"}})
+		if got := arguments(s.Operations[0], s.Tools[0].Routes[0]); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.operation, got, c.want)
 		}
 	}
 }
 
 func TestBodyMedia(t *testing.T) {
-	s := build(t, post(`{requestBody: {content: {
-  image/png: {}, application/x-amz-json-1.1: {}, application/xml: {schema: {type: object}}, application/merge-patch+json: {}, "application/json; charset=utf-8": {},
-  multipart/form-data: {
-    schema: {properties: {f: {type: array, items: {type: string, format: binary, maxLength: 9}}, o: {type: object}, l: {type: array}}},
-    encoding: {f: {contentType: image/png}, l: {style: pipeDelimited}}}}}}`), compile.Options{})
-	same(t, "media", s.Operations[0].Body.Media, `[
-  {type: "application/json; charset=utf-8", kind: json}, {type: application/merge-patch+json, kind: json},
-  {type: multipart/form-data, kind: multipart, schema: {properties: {f: {type: array, items: {type: string}}, o: {type: object}, l: {type: array}}},
-   fields: [{name: f, style: form, explode: true, file: true, contentType: image/png}, {name: o, style: json}, {name: l, style: pipeDelimited}]},
-  {type: application/x-amz-json-1.1, kind: text}, {type: application/xml, kind: text}, {type: image/png, kind: binary}]`)
+	s := build(t, `paths:
+  /a:
+    post:
+      requestBody:
+        content:
+          image/png: {}
+          application/x-amz-json-1.1: {}
+          application/xml: {schema: {type: object}}
+          application/merge-patch+json: {}
+          application/json; charset=utf-8: {}
+          multipart/form-data:
+            schema:
+              properties:
+                f: {type: array, items: {type: string, format: binary, maxLength: 9}}
+                o: {type: object}
+                l: {type: array}
+            encoding: {f: {contentType: image/png}, l: {style: pipeDelimited}}
+`, compile.Options{})
+	same(t, "media", s.Operations[0].Body.Media, `
+  - {type: "application/json; charset=utf-8", kind: json}
+  - {type: application/merge-patch+json, kind: json}
+  - type: multipart/form-data
+    kind: multipart
+    schema: {properties: {f: {type: array, items: {type: string}}, o: {type: object}, l: {type: array}}}
+    fields:
+      - {name: f, style: form, explode: true, file: true, contentType: image/png}
+      - {name: o, style: json}
+      - {name: l, style: pipeDelimited}
+  - {type: application/x-amz-json-1.1, kind: text}
+  - {type: application/xml, kind: text}
+  - {type: image/png, kind: binary}`)
 }
 
 func TestMultipartFiles(t *testing.T) {
 	const file = `{type: string, format: binary}`
+	form := func(media string) string {
+		return post("{requestBody: {content: {multipart/form-data: {" + media + "}}}}")
+	}
 	for _, c := range []struct {
 		version, schema, contentType string
 		file                         bool
@@ -227,36 +320,35 @@ func TestMultipartFiles(t *testing.T) {
 		{"3.1.0", `{type: array, items: {}}`, "", true},
 		{"3.1.0", `{}`, "application/json", false},
 	} {
-		result, err := compile.File(save(t, "a.yaml", "openapi: "+c.version+"\n"+post(
-			"{requestBody: {content: {multipart/form-data: {schema: {properties: {f: "+c.schema+"}}, encoding: {f: {contentType: '"+c.contentType+"'}}}}}}")),
-			document.Options{}, compile.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		input := string(result.Surface.Tools[0].Input)
-		if result.Surface.Operations[0].Body.Media[0].Fields[0].File != c.file || strings.Contains(input, "Base64 of the bytes") != c.file {
+		media := fmt.Sprintf("schema: {properties: {f: %s}}, encoding: {f: {contentType: %q}}", c.schema, c.contentType)
+		path := save(t, "a.yaml", "openapi: "+c.version+"\n"+form(media))
+		s := buildFile(t, path, document.Options{}, compile.Options{})
+		input, field := string(s.Tools[0].Input), s.Operations[0].Body.Media[0].Fields[0]
+		if field.File != c.file || strings.Contains(input, "Base64 of the bytes") != c.file {
 			t.Errorf("%v: the input schema is %s", c, input)
 		}
 	}
-	s := build(t, post("{requestBody: {content: {multipart/form-data: {}}}}"), compile.Options{})
-	same(t, "a form with no schema", s.Tools[0].Input, `{type: object, additionalProperties: false, properties: {body: {type: object}}}`)
+	same(t, "a form with no schema", build(t, form(""), compile.Options{}).Tools[0].Input,
+		`{type: object, additionalProperties: false, properties: {body: {type: object}}}`)
 }
 
 func TestOperationsWithoutTools(t *testing.T) {
 	s := build(t, `paths:
   /a/{x}: {get: {}, put: {x-mcp: false}}
   /a/{y}: {get: {}}
-  /b: {get: {responses: {200: {content: {text/event-stream: {}}}}}, post: {responses: {200: {content: {text/event-stream: {}, application/json: {}}}}}}
+  /b:
+    get: {responses: {200: {content: {text/event-stream: {}}}}}
+    post: {responses: {200: {content: {text/event-stream: {}, application/json: {}}}}}
   /c?op=one: {get: {}}
   /c?op=two: {get: {}}
   /c?op=two#again: {get: {}}
 `, compile.Options{})
 	var got []string
 	for _, op := range s.Operations {
-		got = append(got, fmt.Sprint(op.NoTool, map[bool]string{true: " (stream)"}[op.Stream], op.SharedWith))
+		got = append(got, op.NoTool+word(op.Stream, " (stream)")+op.SharedWith)
 	}
-	same(t, "reasons", got, `["", "it is marked x-mcp: false", "it duplicates the route GET /a/{x}", " (stream)", " (stream)",
-  "", get_c_op_one, get_c_op_one]`)
+	same(t, "reasons", got, `["", "it is marked x-mcp: false", "it duplicates the route GET /a/{x}",
+  " (stream)", " (stream)", "", get_c_op_one, get_c_op_one]`)
 }
 
 func TestOneToolOverSeveralRoutes(t *testing.T) {
@@ -269,25 +361,57 @@ paths:
       summary: Search
       parameters: [{name: limit, in: query, schema: {type: integer}}]
       x-mcp: {tool: find, when: {present: [text]}, readOnly: true, set: {dry: true}}
-      x-policy: {action: search, resource: {Book: $request.path.book_id}, context: {shelf: "$request.body#/shelf", kind: text}, masked: true}
-      requestBody: {content: {application/json: {schema: {properties: {text: {type: string}, dry: {type: boolean}, shelf: {type: string, default: top}}}}}}
+      x-policy:
+        action: search
+        resource: {Book: $request.path.book_id}
+        context: {shelf: "$request.body#/shelf", kind: text}
+        masked: true
+      requestBody:
+        content:
+          application/json:
+            schema: {properties: {text: {type: string}, dry: {type: boolean}, shelf: {type: string, default: top}}}
   /books/{book_id}/saved/{key}:
     get:
       parameters: [{name: text, in: query}, {name: limit, in: query, schema: {type: string}}]
       x-mcp: {tool: find, when: {absent: [text]}, arguments: {key: name}, description: Finds.}
 `, compile.Options{Forwarding: true})
-	same(t, "tool", s.Tools, `[{name: find, title: Search, description: Finds., readOnly: true, idempotent: true, openWorld: true, paging: [limit],
-  input: {type: object, additionalProperties: false, required: [book], properties: {
-    limit: {anyOf: [{type: integer}, {type: string}]}, book: {type: string}, text: {type: string}, shelf: {type: string, default: top}, name: {type: string}}},
-  routes: [
-    {operation: post_books_book_id_search, when: {present: [text]}, fixed: [{target: {slot: member, member: dry}, value: true}], arguments: [
-      {name: limit, target: {slot: param}}, {name: book, target: {slot: param, param: 1}},
-      {name: text, target: {slot: member, member: text}}, {name: shelf, target: {slot: member, member: shelf}}]},
-    {operation: get_books_book_id_saved_key, when: {absent: [text]}, arguments: [
-      {name: limit, target: {slot: param, param: 1}}, {name: book, target: {slot: param, param: 2}}, {name: name, target: {slot: param, param: 3}}]}]}]`)
+	same(t, "tool", s.Tools, `
+  - name: find
+    title: Search
+    description: Finds.
+    readOnly: true
+    idempotent: true
+    openWorld: true
+    paging: [limit]
+    input:
+      type: object
+      additionalProperties: false
+      required: [book]
+      properties:
+        limit: {anyOf: [{type: integer}, {type: string}]}
+        book: {type: string}
+        text: {type: string}
+        shelf: {type: string, default: top}
+        name: {type: string}
+    routes:
+      - operation: post_books_book_id_search
+        when: {present: [text]}
+        fixed: [{target: {slot: member, member: dry}, value: true}]
+        arguments:
+          - {name: limit, target: {slot: param}}
+          - {name: book, target: {slot: param, param: 1}}
+          - {name: text, target: {slot: member, member: text}}
+          - {name: shelf, target: {slot: member, member: shelf}}
+      - operation: get_books_book_id_saved_key
+        when: {absent: [text]}
+        arguments:
+          - {name: limit, target: {slot: param, param: 1}}
+          - {name: book, target: {slot: param, param: 2}}
+          - {name: name, target: {slot: param, param: 3}}`)
 	same(t, "rule", s.Operations[0].Rule, `{action: search, resource: Book, resourceParam: 1, masked: true,
   context: {shelf: {source: request.body, name: /shelf, default: top}, kind: {source: literal, name: text}}}`)
-	same(t, "policy", s.Policy, `{actions: [read, write, search], attributes: [shelf, kind], resources: [{name: Book}]}`)
+	same(t, "policy", s.Policy,
+		`{actions: [read, write, search], attributes: [shelf, kind], resources: [{name: Book}]}`)
 }
 
 func TestResourcesScopeAndGroups(t *testing.T) {
@@ -302,22 +426,29 @@ x-mcp:
     - {uri: "lib://books/{book}", tool: text, text: "$response.body#/text", name: book}
     - {uri: "lib://help/{topic}", files: "help-{topic}.md", description: "About {topic}."}
 paths:
-  /books: {get: {operationId: books, responses: {200: `+answer(`{properties: {all: {items: {properties: {book_id: {}}}}}}`)+`}}}
-  /books/{book_id}: {get: {operationId: text, tags: [texts, other], responses: {200: `+answer(`{properties: {text: {type: string}}}`)+`}}}
+  /books:
+    get:
+      operationId: books
+      responses: {200: `+answer(`{properties: {all: {items: {properties: {book_id: {}}}}}}`)+`}
+  /books/{book_id}:
+    get:
+      operationId: text
+      tags: [texts, other]
+      responses: {200: `+answer(`{properties: {text: {type: string}}}`)+`}
 `)
-	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "help-a b.md"), []byte("\ufeff# First\r\nText"), 0o600); err != nil {
+	help := filepath.Join(filepath.Dir(path), "help-a b.md")
+	if err := os.WriteFile(help, []byte("\ufeff# First\r\nText"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	result, err := compile.File(path, document.Options{}, compile.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := result.Surface
+	s := buildFile(t, path, document.Options{}, compile.Options{})
 	same(t, "contract", s.Contract, `"2"`)
 	same(t, "groups", s.Groups, `[{name: default, enabled: true}, {name: texts}]`)
-	same(t, "scope", s.Scope, `{argument: book, tools: [text], templates: ["lib://books/{book}"], listedBy: books, list: all, key: book_id, listingUris: ["lib://books"]}`)
-	same(t, "resources", s.Resources, `[
-  {uri: "lib://books", name: books, description: GET /books, mediaType: application/json, tool: books},
-  {uri: "lib://books/{book}", name: book, description: "GET /books/{book_id}", mediaType: text/plain, tool: text, pointer: /text},
-  {uri: "lib://help/a%20b", name: help-a b, title: First, description: About a b., mediaType: text/markdown, text: "# First\nText"}]`)
+	same(t, "scope", s.Scope, `{argument: book, tools: [text], templates: ["lib://books/{book}"],
+  listedBy: books, list: all, key: book_id, listingUris: ["lib://books"]}`)
+	same(t, "resources", s.Resources, `
+  - {uri: "lib://books", name: books, description: GET /books, mediaType: application/json, tool: books}
+  - {uri: "lib://books/{book}", name: book, description: "GET /books/{book_id}", mediaType: text/plain,
+     tool: text, pointer: /text}
+  - {uri: "lib://help/a%20b", name: help-a b, title: First, description: About a b., mediaType: text/markdown,
+     text: "# First\nText"}`)
 }

@@ -4,8 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/core/jsonval"
+	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/generator/compile"
-	"github.com/lockstep/lockstep/internal/generator/document"
 )
 
 func TestDefaultsAreCheckedByTheValidator(t *testing.T) {
@@ -28,21 +29,41 @@ func TestDefaultsAreCheckedByTheValidator(t *testing.T) {
 		`{contains: {required: [a]}, default: [{b: 1}]}`:                      false,
 		`{required: [a], properties: {a: {readOnly: true}}, default: {}}`:     true,
 	} {
-		text := post(`{parameters: [{name: p, in: query, required: true, schema: ` + schema + `}]}`)
-		result, err := compile.File(save(t, "a.yaml", preamble+text), document.Options{}, compile.Options{})
+		result, err := try(t, post(`{parameters: [{name: p, in: query, required: true, schema: `+schema+`}], `+
+			jsonBody(`{properties: {m: `+schema+`}}`)+`}`))
 		if err != nil {
 			t.Fatal(err)
 		}
-		input, param := string(result.Surface.Tools[0].Input), result.Surface.Operations[0].Params[0]
+		input, op := string(result.Surface.Tools[0].Input), result.Surface.Operations[0]
 		kept := []bool{
 			strings.Contains(input, `"default"`), !strings.Contains(input, `"required":["p"]`),
-			param.Default != nil, strings.Contains(string(param.Schema), `"default"`),
+			op.Params[0].Default != nil, strings.Contains(string(op.Body.Media[0].Schema), `"default"`),
 			!strings.Contains(result.Warnings.Error(), "its own schema refuses it"),
 		}
 		for i, got := range kept {
 			if got != good {
 				t.Errorf("%s: sign %d of a kept default is %t, in %s", schema, i, got, input)
 			}
+		}
+	}
+}
+
+func TestTheDefaultThatIsPublishedIsFilledIn(t *testing.T) {
+	const base = `components: {schemas: {Base: {required: [n], properties: {n: {default: 1}}}, S: {default: 2}}}`
+	for _, written := range []string{
+		`{allOf: [~Base, {properties: {n: {default: 2}}}]}`,
+		`{allOf: [~Base, {properties: {n: ~S}}]}`,
+		`{required: [n], properties: {n: {anyOf: [~S, {type: "null"}]}}}`,
+	} {
+		s := build(t, refs(post("{"+jsonBody(written)+"}")+base), compile.Options{})
+		shape, err := schema.NewSet(s.Schemas).Compile(s.Operations[0].Body.Media[0].Schema)
+		if err != nil {
+			t.Fatal(err)
+		}
+		filled, _, _ := (&schema.Checker{Mend: true}).Accept(shape, map[string]any{})
+		published := jsonval.Get(s.Tools[0].Input, "properties", "n", "default")
+		if got := jsonval.Append(nil, filled); string(got) != `{"n":2}` || string(published) != "2" {
+			t.Errorf("%s publishes the default %s, and makes %s", written, published, got)
 		}
 	}
 }

@@ -37,7 +37,8 @@ func TestDiagnostics(t *testing.T) {
 				load.Overlays = []string{filepath.Join(dir, "overlay.yaml")}
 			}
 			var got string
-			if result, err := compile.File(filepath.Join(dir, archive.Files[0].Name), load, compile.Options{}); err != nil {
+			result, err := compile.File(filepath.Join(dir, archive.Files[0].Name), load, compile.Options{})
+			if err != nil {
 				got = err.Error() + "\n"
 			} else {
 				checkSurface(t, result.Surface)

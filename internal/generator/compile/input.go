@@ -156,7 +156,7 @@ func (p *publisher) constraints(s *model.Schema) (note string) {
 	case slices.Contains(knownFormats, format):
 		p.String("format", format)
 	case format != "":
-		note = "Format: " + format + "."
+		note = surface.SayKeyword("format", format)
 	}
 	switch pattern := s.Get("pattern").Text(); p.model.Pattern(pattern) {
 	case model.CommonPattern:

@@ -26,14 +26,13 @@ func checkSurface(t *testing.T, s *surface.Surface) {
 	if _, err := json.Marshal(s); err != nil {
 		t.Fatalf("the surface does not encode: %v", err)
 	}
-	set, compiled := schema.NewSet(s.Schemas), map[string]bool{}
-	compiles := func(where string, text surface.Schema) {
-		if len(text) > 0 && !compiled[string(text)] {
-			compiled[string(text)] = true
-			if _, err := set.Compile(text); err != nil {
-				t.Errorf("%s: %v", where, err)
-			}
+	set := schema.NewSet(s.Schemas)
+	compiles := func(where string, text surface.Schema) *schema.Shape {
+		shape, err := set.Compile(text)
+		if err != nil {
+			t.Errorf("%s: %v", where, err)
 		}
+		return shape
 	}
 	used := map[string]bool{}
 	for _, tool := range s.Tools {
@@ -43,9 +42,11 @@ func checkSurface(t *testing.T, s *surface.Surface) {
 		compiles(tool.Name+" input", tool.Input)
 		compiles(tool.Name+" output", tool.Output)
 		input := checkPublished(t, tool.Name+" input", tool.Input, "$ref", "oneOf", "allOf", "nullable", "readOnly")
-		checkPublished(t, tool.Name+" portable input", dialect.Portable(tool.Input, true), "anyOf", "format", "pattern", "additionalProperties", "null")
+		checkPublished(t, tool.Name+" portable input", dialect.Portable(tool.Input, true),
+			"anyOf", "format", "pattern", "additionalProperties", "null")
 		if tool.Output != nil {
-			checkPublished(t, tool.Name+" output", tool.Output, "$ref", "oneOf", "allOf", "enum", "format", "pattern", "minimum", "maxLength", "prefixItems")
+			checkPublished(t, tool.Name+" output", tool.Output,
+				"$ref", "oneOf", "allOf", "enum", "format", "pattern", "minimum", "maxLength", "prefixItems")
 			checkPublished(t, tool.Name+" portable output", dialect.Portable(tool.Output, false), "anyOf", "null")
 		}
 		names := map[string]bool{}
@@ -57,7 +58,8 @@ func checkSurface(t *testing.T, s *surface.Surface) {
 				}
 			}
 		}
-		if got, want := slices.Sorted(maps.Keys(input["properties"].(map[string]any))), slices.Sorted(maps.Keys(names)); !slices.Equal(got, want) {
+		got, want := slices.Sorted(maps.Keys(input["properties"].(map[string]any))), slices.Sorted(maps.Keys(names))
+		if !slices.Equal(got, want) {
 			t.Errorf("%s publishes %v and takes %v", tool.Name, got, want)
 		}
 		if len(tool.Input) > 32<<10 && len(names) < 500 {
@@ -67,7 +69,8 @@ func checkSurface(t *testing.T, s *surface.Surface) {
 	ids := map[string]bool{}
 	for _, op := range s.Operations {
 		if ids[op.ID] || op.ID == "" || used[op.ID] == (op.NoTool != "") {
-			t.Errorf("operation %q: repeated %t, has a tool %t, excused by %q", op.ID, ids[op.ID], used[op.ID], op.NoTool)
+			t.Errorf("operation %q: repeated %t, has a tool %t, excused by %q",
+				op.ID, ids[op.ID], used[op.ID], op.NoTool)
 		}
 		ids[op.ID] = true
 		path := op.Path
@@ -89,7 +92,10 @@ func checkSurface(t *testing.T, s *surface.Surface) {
 			}
 		}
 		for _, r := range op.Responses {
-			compiles(op.ID+" "+r.Status, r.Schema)
+			marks := compiles(op.ID+" "+r.Status, r.Schema).Marks()
+			if !r.WriteOnly && slices.ContainsFunc(marks, func(m schema.Mark) bool { return m.WriteOnly }) {
+				t.Errorf("%s would send the writeOnly property of response %s", op.ID, r.Status)
+			}
 		}
 	}
 }
@@ -99,7 +105,8 @@ func checkSurface(t *testing.T, s *surface.Surface) {
 func checkPublished(t *testing.T, where string, text surface.Schema, banned ...string) map[string]any {
 	t.Helper()
 	var root map[string]any
-	if err := json.Unmarshal(text, &root); err != nil || root["type"] != "object" || root["anyOf"] != nil || bytes.ContainsAny(text, "\n") {
+	err := json.Unmarshal(text, &root)
+	if err != nil || root["type"] != "object" || root["anyOf"] != nil || bytes.ContainsAny(text, "\n") {
 		t.Fatalf("%s is not a compact object schema (%v): %.300s", where, err, text)
 	}
 	var visit func(v any)

@@ -37,6 +37,7 @@ type Operation struct {
 type Content struct {
 	Type   string
 	Schema *model.Schema
+	Node   *node
 }
 
 func (op *Operation) idNode() *node { return cmp.Or(op.Source.Node.Get("operationId"), op.Source.Node) }

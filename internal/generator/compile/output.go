@@ -246,7 +246,7 @@ func alternatives(s *model.Schema) string {
 	if sketches == nil {
 		return ""
 	}
-	return "One of: " + strings.Join(abridge(sketches, mostBranches), "; ") + "."
+	return surface.SayChoice(abridge(sketches, mostBranches))
 }
 
 func abridge(list []string, most int) []string {
@@ -261,16 +261,16 @@ func expectations(s *model.Schema) string {
 	const mostValues = 40
 	var notes []string
 	if values := s.Listed(); values != nil {
-		notes = append(notes, "Values: "+strings.Join(abridge(values, mostValues), ", ")+".")
+		notes = append(notes, surface.SayValues(abridge(values, mostValues)))
 	}
 	if s.Format() != "" && s.Types&model.String != 0 {
-		notes = append(notes, "Format: "+s.Format()+".")
+		notes = append(notes, surface.SayKeyword("format", s.Format()))
 	}
 	for _, l := range s.Limits() {
-		notes = append(notes, l.Keyword+": "+l.Value.Text()+".")
+		notes = append(notes, surface.SayKeyword(l.Keyword, l.Value.Text()))
 	}
 	if pattern := s.Get("pattern").Text(); pattern != "" {
-		notes = append(notes, "Pattern: "+pattern)
+		notes = append(notes, surface.SayKeyword("pattern", pattern))
 	}
 	return strings.Join(notes, " ")
 }

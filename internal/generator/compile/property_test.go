@@ -23,18 +23,20 @@ func rounds() uint64 {
 	return 150
 }
 
+func anyOf(r *rand.Rand, texts ...string) string { return texts[r.IntN(len(texts))] }
+
 func randomSchema(r *rand.Rand, depth int) string {
 	sub := func() string { return randomSchema(r, depth+1) }
 	keywords := []func() string{
 		func() string { return fmt.Sprintf(`$ref: "#/components/schemas/s%d"`, r.IntN(4)) },
 		func() string {
-			return "type: " + []string{"object", "array", "string", "integer", `"null"`, `[string, "null"]`}[r.IntN(6)]
+			return "type: " + anyOf(r, "object", "array", "string", "integer", `"null"`, `[string, "null"]`)
 		},
 		func() string { return "nullable: true" },
-		func() string { return "readOnly: true" },
+		func() string { return anyOf(r, "readOnly", "writeOnly") + ": true" },
 		func() string { return "required: [a]" },
-		func() string { return "enum: " + []string{"[a, 1, null]", "[null]", "[[], {}]"}[r.IntN(3)] },
-		func() string { return "default: " + []string{"a", "1", "[1]", "{a: 1}"}[r.IntN(4)] },
+		func() string { return "enum: " + anyOf(r, "[a, 1, null]", "[null]", "[[], {}]") },
+		func() string { return "default: " + anyOf(r, "a", "1", "[1]", "{a: 1}") },
 		func() string { return "minimum: 1, exclusiveMinimum: true" },
 		func() string { return "format: binary" },
 		func() string { return "discriminator: {propertyName: a, mapping: {x: s1}}" },
@@ -85,9 +87,10 @@ func TestRandomSchemasCompile(t *testing.T) {
 	path, accepted := save(t, "a.yaml", ""), uint64(0)
 	for seed := range rounds() {
 		r := rand.New(rand.NewPCG(seed, 1))
-		mediaType := []string{"application/json", "multipart/form-data", "application/merge-patch+json", "text/xml"}[r.IntN(4)]
-		text := preamble + post("{parameters: [{name: p, in: query, schema: "+randomSchema(r, 1)+"}], "+
-			body(mediaType, randomSchema(r, 1))+", responses: {200: "+answer(randomSchema(r, 1))+"}}") + "components:\n  schemas:\n"
+		mediaType := anyOf(r, "application/json", "multipart/form-data", "application/merge-patch+json", "text/xml")
+		operation := fmt.Sprintf("{parameters: [{name: p, in: query, schema: %s}], %s, responses: {200: %s}}",
+			randomSchema(r, 1), body(mediaType, randomSchema(r, 1)), answer(randomSchema(r, 1)))
+		text := preamble + post(operation) + "components:\n  schemas:\n"
 		for i := range 4 {
 			text += fmt.Sprintf("    s%d: %s\n", i, randomSchema(r, 0))
 		}
@@ -104,7 +107,8 @@ func TestRandomSchemasCompile(t *testing.T) {
 // mutate returns the JSON of n with about one value in odds replaced or gone.
 func mutate(r *rand.Rand, n *document.Node, odds int) string {
 	if r.IntN(odds) == 0 {
-		return []string{`null`, `true`, `-1`, `""`, `"x"`, `[]`, `{}`, `[{}]`, `[null]`, `{"$ref":"#/paths"}`, `{"x":{}}`, `"$request.body#/"`}[r.IntN(12)]
+		return anyOf(r, `null`, `true`, `-1`, `""`, `"x"`, `[]`, `{}`, `[{}]`, `[null]`,
+			`{"$ref":"#/paths"}`, `{"x":{}}`, `"$request.body#/"`)
 	}
 	var parts []string
 	for _, item := range n.Items() {
@@ -146,15 +150,21 @@ func TestDamagedDocumentsAreRefusedOrSound(t *testing.T) {
 
 // BenchmarkScale shows that the cost of an operation does not grow with their number.
 func BenchmarkScale(b *testing.B) {
+	const (
+		content = `{"content": {"application/json": {"schema": {"$ref": "#/components/schemas/s%[1]d"}}}}`
+		item    = `"/t%[1]d/{id}": {"put": {"operationId": "putThing%[1]d", "tags": ["g%[1]d"],
+			"parameters": [{"name": "id", "in": "path", "schema": {"type": "string"}}],
+			"requestBody": ` + content + `, "responses": {"200": ` + content + `}}}`
+		thing = `"s%d": {"type": "object",
+			"properties": {"name": {"type": "string"}, "next": {"$ref": "#/components/schemas/s%d"}}}`
+		whole = `{"openapi": "3.1.0", "paths": {%s}, "components": {"schemas": {%s}}}`
+	)
 	for _, size := range []int{100, 1000, 10_000} {
 		var paths, schemas []string
 		for i := range size {
-			content := fmt.Sprintf(`{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/s%d"}}}}`, i)
-			paths = append(paths, fmt.Sprintf(`"/t%d/{id}":{"put":{"operationId":"putThing%[1]d","tags":["g%[1]d"],`+
-				`"parameters":[{"name":"id","in":"path","schema":{"type":"string"}}],"requestBody":%s,"responses":{"200":%[2]s}}}`, i, content))
-			schemas = append(schemas, fmt.Sprintf(`"s%d":{"type":"object","properties":{"name":{"type":"string"},"next":{"$ref":"#/components/schemas/s%d"}}}`, i, (i+1)%size))
+			paths, schemas = append(paths, fmt.Sprintf(item, i)), append(schemas, fmt.Sprintf(thing, i, (i+1)%size))
 		}
-		path := save(b, "a.json", `{"openapi":"3.1.0","paths":{`+strings.Join(paths, ",")+`},"components":{"schemas":{`+strings.Join(schemas, ",")+`}}}`)
+		path := save(b, "a.json", fmt.Sprintf(whole, strings.Join(paths, ","), strings.Join(schemas, ",")))
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -64,10 +64,9 @@ func (c *compiler) responses(op *Operation) {
 }
 
 func (c *compiler) responseBody(o *Outcome) {
-	content := o.Node.Get("content")
-	for _, m := range content.Members() {
+	for _, m := range o.Node.Get("content").Members() {
 		c.misplaced(m.Value, "a media type", "move it to the response", "x-mcp")
-		o.Content = append(o.Content, Content{m.Key, c.model.Of(m.Value.Get("schema"))})
+		o.Content = append(o.Content, Content{m.Key, c.model.Of(m.Value.Get("schema")), m.Value})
 	}
 	o.empty = o.Content == nil || o.op.Method == http.MethodHead || Bodiless(o.Status)
 	if o.empty {
@@ -89,12 +88,12 @@ func (c *compiler) responseBody(o *Outcome) {
 			// The handler picks the media type, so the body may fit either.
 			o.body = c.model.Either(o.body, s)
 		}
-		c.otherBody(o, "", c.model.Of(content.Get(m.Type).Get("itemSchema")))
+		c.otherBody(o, "", c.model.Of(m.Node.Get("itemSchema")))
 		o.opaque = o.opaque || s.IsFile() || sequence && !c.opts.Forwarding
 	}
 	o.op.Stream = o.op.Stream || streams && (o.Status[0] == '2' || o.Status == "default")
 	if o.body != nil {
-		o.Schema = c.validation.Text(o.body, model.Response)
+		o.Schema, o.WriteOnly = c.validation.Text(o.body, model.Response), c.holdsWriteOnly(o.body)
 		typedMap := len(o.body.Properties) == 0 && o.body.Additional().Constrains()
 		o.Wrap = typedMap || o.body.Declares(wire.MemberHeaders)
 	}
@@ -103,21 +102,28 @@ func (c *compiler) responseBody(o *Outcome) {
 // otherBody records a schema by which writeOnly properties are found in a body
 // that is not one JSON value.
 func (c *compiler) otherBody(o *Outcome, mediaType string, s *model.Schema) {
-	if s.IsAny() || s.Types&(model.Object|model.Array) == 0 || !c.doc.HasWriteOnly {
+	if s.IsAny() || s.Types&(model.Object|model.Array) == 0 {
 		return
 	}
-	body := surface.OtherBody{Schema: c.validation.Text(s, model.Response)}
-	if s.IsXML(mediaType) {
-		body.XML = s.XMLLayout()
-		body.XML.Schema = body.Schema
+	if c.holdsWriteOnly(s) {
+		body := surface.OtherBody{Schema: c.validation.Text(s, model.Response)}
+		if s.IsXML(mediaType) {
+			body.XML = s.XMLLayout()
+			body.XML.Schema = body.Schema
+		}
+		o.Others = append(o.Others, body)
 	}
-	o.Others = append(o.Others, body)
 	// A server-sent event has its JSON as the text of "data".
 	for _, event := range append([]*model.Schema{s}, s.Branches()...) {
-		if data := event.Property("data").Inner("contentSchema"); !data.IsAny() {
+		if data := event.Property("data").Inner("contentSchema"); c.holdsWriteOnly(data) {
 			o.Others = append(o.Others, surface.OtherBody{Schema: c.validation.Text(data, model.Response)})
 		}
 	}
+}
+
+// holdsWriteOnly spares most documents the search.
+func (c *compiler) holdsWriteOnly(s *model.Schema) bool {
+	return c.doc.HasWriteOnly && s.HoldsWriteOnly()
 }
 
 // wraps reports whether a tool's result has the JSON body as its member "result".

@@ -3,6 +3,7 @@ package compile
 import (
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/document"
+	"github.com/lockstep/lockstep/internal/generator/model"
 )
 
 // reveals reads each x-policy in the schemas, and tells every operation which
@@ -26,17 +27,17 @@ func (c *compiler) reveals(ops []*Operation) {
 	}
 	misplaced := map[*node]bool{}
 	for _, op := range ops {
-		c.model.WalkAnswers(func(n *node, property string) {
-			rule := n.Get("x-policy")
-			secret := surface.Secret{Property: property, Action: rule.Get("reveal").Text()}
-			switch {
-			case rule == nil:
-			case property == "" && !misplaced[rule]:
-				misplaced[rule] = true
-				c.problems.Errorf(rule.KeyPos(), "move it to the property that holds the value",
-					"only a property of a body can be left out, and %s answers with this schema elsewhere", op.route())
-			default:
-				op.Rule.Secrets = appendNew(op.Rule.Secrets, secret)
+		c.model.WalkAnswers(func(s *model.Schema, property string) {
+			for _, rule := range s.All("x-policy") {
+				secret := surface.Secret{Property: property, Action: rule.Get("reveal").Text()}
+				if property != "" {
+					op.Rule.Secrets = appendNew(op.Rule.Secrets, secret)
+				} else if !misplaced[rule] {
+					misplaced[rule] = true
+					c.problems.Errorf(rule.KeyPos(), "move it to the property that holds the value",
+						"only a property of a body can be left out, and %s answers with this schema elsewhere",
+						op.route())
+				}
 			}
 		}, op.Source)
 	}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/generator/compile"
-	"github.com/lockstep/lockstep/internal/generator/document"
 )
 
 func answering(schema string) string {
@@ -45,12 +44,12 @@ func TestEachOperationKnowsItsSecrets(t *testing.T) {
 		if got := fmt.Sprint(s.Operations[0].Rule.Secrets); got != want {
 			t.Errorf("%s has the secrets %s, want %s", schema, got, want)
 		}
-		if got := strings.Join(slices.Sorted(slices.Values(s.Policy.Actions)), " "); got != "read see_chips see_data see_keys write" {
-			t.Errorf("%s: the actions are %s", schema, got)
-		}
+		actions := slices.Sorted(slices.Values(s.Policy.Actions))
+		same(t, "actions", actions, "[read, see_chips, see_data, see_keys, write]")
 	}
 	s := build(t, answering(`{$ref: "#/components/schemas/Secret"}`), compile.Options{})
-	if output := string(s.Tools[0].Output); strings.Contains(output, `"name","data"]`) || !strings.Contains(output, `["name"]`) {
+	output := string(s.Tools[0].Output)
+	if strings.Contains(output, `"name","data"]`) || !strings.Contains(output, `["name"]`) {
 		t.Errorf("the output schema should require only name: %s", output)
 	}
 }
@@ -71,7 +70,7 @@ func TestARevealThatCannotWorkIsAnError(t *testing.T) {
 		`{properties: {a: {x-policy: {reveal: 2}}}}`:                        "names an action, not 2",
 		`{properties: {a: {x-policy: {reveal: "a b"}}}}`:                    "cannot be the name of an action",
 	} {
-		_, err := compile.File(save(t, "openapi.yaml", preamble+answering(schema)), document.Options{}, compile.Options{})
+		_, err := try(t, answering(schema))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error = %v, want %s", schema, err, want)
 		}
@@ -85,9 +84,32 @@ func TestARevealBesideTheSchemaIsAnError(t *testing.T) {
 		`content: {application/json: {schema: {}, x-policy: {reveal: x}}}`: "a media type",
 	} {
 		paths := "\npaths: {/a: {get: {responses: {'200': {description: A, " + response + "}}}}}"
-		_, err := compile.File(save(t, "openapi.yaml", preamble+paths), document.Options{}, compile.Options{})
+		_, err := try(t, paths)
 		if err == nil || !strings.Contains(err.Error(), "x-policy has no meaning on "+where) {
 			t.Errorf("%s: error = %v", response, err)
+		}
+	}
+}
+
+func TestAResponseSaysWhetherItHoldsAWriteOnlyProperty(t *testing.T) {
+	const schemas = `components:
+  schemas:
+    Pet: {properties: {kind: {}, friend: ~Pet}, discriminator: {propertyName: kind}}
+    Dog: {allOf: [~Pet, {properties: {chip: {writeOnly: true}}}]}
+    Base: {properties: {writeOnly: {}, next: ~Base}}`
+	for schema, want := range map[string]bool{
+		"~Base":                               false,
+		"~Pet":                                true,
+		"{prefixItems: [~Base], items: ~Dog}": true,
+		"{patternProperties: {a: ~Dog}}":      true,
+		"{if: true, then: {items: ~Dog}}":     true,
+		"{not: ~Dog}":                         false,
+	} {
+		// The first response leaves its findings to the second.
+		responses := post("{responses: {200: " + answer("~Base") + ", 201: " + answer(schema) + "}}")
+		op := build(t, refs(responses+schemas), compile.Options{}).Operations[0]
+		if got := op.Responses[1].WriteOnly; got != want {
+			t.Errorf("%s: got %t", schema, got)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func toolNames(s *surface.Surface) string {
 }
 
 func TestABrokenReferenceCostsItsOperationsWhenServing(t *testing.T) {
-	const answers = "responses: {200: {content: {application/json: {schema: {$ref: '#/components/schemas/%s'}}}}}"
+	answers := "responses: {200: " + answer("{$ref: '#/components/schemas/%s'}") + "}"
 	for name, text := range map[string]string{
 		"openapi": preamble + `x-mcp: {groups: {lost: {enabled: false}}}
 paths:
@@ -79,10 +79,10 @@ paths:
 func TestReferencesBeyondTheDirectory(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"api/wide.yaml":    preamble + post("{"+body("application/json", "{$ref: ../common/a.yaml}")+"}"),
-		"api/url.yaml":     preamble + post("{"+body("application/json", "{$ref: 'https://x.example/s/a.yaml'}")+"}"),
-		"api/climb.yaml":   preamble + post("{"+body("application/json", "{$ref: 'https://x.example/s/../c.yaml'}")+"}"),
-		"api/outside.yaml": preamble + post("{"+body("application/json", "{$ref: ../c.yaml}")+"}"),
+		"api/wide.yaml":    preamble + post("{"+jsonBody("{$ref: ../common/a.yaml}")+"}"),
+		"api/url.yaml":     preamble + post("{"+jsonBody("{$ref: 'https://x.example/s/a.yaml'}")+"}"),
+		"api/climb.yaml":   preamble + post("{"+jsonBody("{$ref: 'https://x.example/s/../c.yaml'}")+"}"),
+		"api/outside.yaml": preamble + post("{"+jsonBody("{$ref: ../c.yaml}")+"}"),
 		"common/a.yaml":    "{type: object, properties: {b: {$ref: b.yaml}}}",
 		"common/b.yaml":    "type: integer",
 		"c.yaml":           "type: object",
@@ -145,14 +145,15 @@ func TestAnotherProductsExtension(t *testing.T) {
 		"paths: {/a: {get: {parameters: [{name: q, in: query, required: true, x-mcp: {hidden: true}}]}}}": "error",
 	} {
 		got := "error"
-		result, err := compile.File(save(t, "openapi.yaml", preamble+text), document.Options{}, compile.Options{})
+		result, err := try(t, text)
 		if err == nil {
 			got = toolNames(result.Surface)
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q (%v)", text, got, want, err)
 		}
-		if err == nil && strings.Contains(text, "enabled") && !strings.Contains(result.Warnings.Error(), "another product") {
+		foreign := err == nil && strings.Contains(text, "enabled")
+		if foreign && !strings.Contains(result.Warnings.Error(), "another product") {
 			t.Errorf("%s: warned %v", text, result.Warnings)
 		}
 	}
@@ -191,17 +192,51 @@ paths:
 
 func TestAToolSaysWhichPatchItSends(t *testing.T) {
 	const object = "{schema: {type: object, properties: {a: {type: string}}}}"
-	for content, want := range map[string]string{
-		"application/merge-patch+json: O":                      "sent as application/merge-patch+json: objects are merged",
-		"application/merge-patch+json: O, application/json: O": "sent as application/json.",
-
-		"application/merge-patch+json: O, application/strategic-merge-patch+json: O": `"required":["content_type"]`,
-		"application/json: O, application/json-patch+json: {schema: {type: array}}":  `"required":["content_type"]`,
+	const merge, choice = "application/merge-patch+json: O", `"required":["content_type"]`
+	for _, c := range []struct{ content, want string }{
+		{merge, "sent as application/merge-patch+json: objects are merged"},
+		{merge + ", application/json: O", "sent as application/json."},
+		{merge + ", application/strategic-merge-patch+json: O", choice},
+		{"application/json: O, application/json-patch+json: {schema: {type: array}}", choice},
 	} {
-		text := "paths: {/a: {patch: {requestBody: {content: {" + strings.ReplaceAll(content, "O", object) + "}}}}}"
+		content := strings.ReplaceAll(c.content, "O", object)
+		text := "paths: {/a: {patch: {requestBody: {content: {" + content + "}}}}}"
 		tool := build(t, text, compile.Options{}).Tools[0]
-		if got := tool.Description + string(tool.Input); !strings.Contains(got, want) {
+		if got := tool.Description + string(tool.Input); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %s", content, got)
+		}
+	}
+}
+
+func TestARemovedOperationIsReadAsAnyOther(t *testing.T) {
+	const purge = "{required: [op], properties: {op: {enum: [purge]}}}"
+	parts := save(t, "parts.yaml", "Purge: {allOf: ["+purge+"]}")
+	const elsewhere = "{$ref: 'parts.yaml#/Purge'}"
+	const inBody = `[{in: body, name: op, value: purge}]`
+	overlay := save(t, "overlay.yaml", `{overlay: 1.0.0, actions: [{target: "$.paths['/a#purge']", remove: true}]}`)
+	for _, c := range []struct{ version, operation, want string }{
+		{"openapi: 3.1.0", jsonBody(elsewhere), inBody},
+		{"openapi: 3.1.0", jsonBody("{allOf: [" + purge + ", {$ref: gone.yaml}]}"), inBody},
+		{"swagger: '2.0'", "parameters: [{in: body, name: b, schema: " + elsewhere + "}]", inBody},
+		{"swagger: '2.0'", "parameters: [{in: formData, name: op, required: true, enum: [purge]}]", inBody},
+		{
+			"openapi: 3.1.0",
+			"parameters: [{in: header, name: Op, required: true, schema: {const: purge}}]",
+			`[{in: header, name: op, value: purge}]`,
+		},
+	} {
+		path := filepath.Join(filepath.Dir(parts), "openapi.yaml")
+		text := c.version + "\npaths: {/a: {post: {}}, /a#purge: {post: {" + c.operation + "}}}"
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		result, err := compile.File(path, document.Options{Overlays: []string{overlay}}, compile.Options{})
+		if err != nil || len(result.Warnings) > 0 || len(result.Surface.Reserved) != 1 {
+			t.Fatalf("%s: got %+v, %v", c.operation, result, err)
+		}
+		same(t, c.operation, result.Surface.Reserved[0].Selectors, c.want)
+		if published := result.Document.JSON(); strings.Contains(string(published), "purge") {
+			t.Errorf("%s is still in %s", c.operation, published)
 		}
 	}
 }

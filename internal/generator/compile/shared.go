@@ -2,7 +2,6 @@ package compile
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,31 +47,40 @@ func (t routeTable) link() {
 // selectors returns the required parameters, and then the required members of
 // the body, that have only one value.
 func selectors(op *Operation) []surface.Selector {
-	var head, body []surface.Selector
-	add := func(to *[]surface.Selector, in surface.Location, name string, s *model.Schema) {
-		if len(s.Values) == 1 && s.Values[0].Kind() < document.Array {
-			*to = append(*to, surface.Selector{In: in, Name: name, Value: s.Values[0].Text()})
+	if op.Body == nil || !op.Body.Required {
+		return fixedParameters(op.Parameters)
+	}
+	return append(fixedParameters(op.Parameters), fixedMembers(op.body)...)
+}
+
+func fixedParameters(params []Parameter) (fixed []surface.Selector) {
+	for _, p := range params {
+		switch in := surface.Location(p.In); {
+		case p.Required && in == surface.InQuery:
+			fixed = appendFixed(fixed, in, p.Name, p.Schema)
+		case p.Required && in == surface.InHeader:
+			fixed = appendFixed(fixed, in, strings.ToLower(p.Name), p.Schema)
 		}
 	}
-	for i, p := range op.Params {
-		switch {
-		case p.Required && p.In == surface.InQuery:
-			add(&head, p.In, p.Name, op.Parameters[i].Schema)
-		case p.Required && p.In == surface.InHeader:
-			add(&head, p.In, strings.ToLower(p.Name), op.Parameters[i].Schema)
-		}
+	return fixed
+}
+
+func fixedMembers(body *model.Schema) (fixed []surface.Selector) {
+	for _, name := range body.Required {
+		fixed = appendFixed(fixed, surface.InBody, name, body.Property(name))
 	}
-	if op.Body != nil && op.Body.Required {
-		for _, name := range op.body.Properties {
-			if op.body.Requires(name) {
-				add(&body, surface.InBody, name, op.body.Property(name))
-			}
-		}
+	return fixed
+}
+
+// appendFixed adds to a sorted list the selector of a schema that has only one value.
+func appendFixed(fixed []surface.Selector, in surface.Location, name string, s *model.Schema) []surface.Selector {
+	if len(s.Values) == 1 && s.Values[0].Kind() < document.Array {
+		fixed = append(fixed, surface.Selector{In: in, Name: name, Value: s.Values[0].Text()})
+		slices.SortFunc(fixed, func(a, b surface.Selector) int {
+			return cmp.Or(cmp.Compare(a.In, b.In), cmp.Compare(a.Name, b.Name))
+		})
 	}
-	byName := func(a, b surface.Selector) int { return cmp.Or(cmp.Compare(a.In, b.In), cmp.Compare(a.Name, b.Name)) }
-	slices.SortFunc(head, byName)
-	slices.SortFunc(body, byName)
-	return append(head, body...)
+	return fixed
 }
 
 // reserve keeps the routes that the document has lost from its other operations.
@@ -86,13 +94,14 @@ func (c *compiler) reserve(ops []*Operation) {
 			live[key] = append(live[key], op)
 		}
 	}
+	apart := model.New(c.doc) // whose problems are no longer the document's
 	for _, lost := range c.doc.Lost {
-		r := surface.Reservation{ID: lost.ID, Method: lost.Method, Path: lost.Path, Spanning: lost.Spanning}
+		r := surface.Reservation{ID: lost.OperationID, Method: lost.Method, Path: lost.Path, Spanning: lost.Spanning}
 		sharing := live[routeKey(lost.Method, lost.Path)]
 		if sharing == nil {
 			c.surface.Reserved = append(c.surface.Reserved, r)
 		} else if lost.Method != "" {
-			for _, r.Selectors = range tellApart(lost, sharing) {
+			for _, r.Selectors = range tellApart(apart, lost, sharing) {
 				r.SharedWith, sharing[0].Selectors = sharing[0].ID, selectors(sharing[0])
 				c.surface.Reserved = append(c.surface.Reserved, r)
 			}
@@ -103,20 +112,27 @@ func (c *compiler) reserve(ops []*Operation) {
 // tellApart returns each set of selectors that shows a request to be for a lost
 // route, and not for the operations that share it. There is none if one of them
 // has taken its place.
-func tellApart(lost document.LostRoute, sharing []*Operation) (sets [][]surface.Selector) {
-	fixed := func(in surface.Location, values map[string]string) (set []surface.Selector) {
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			set = append(set, surface.Selector{In: in, Name: name, Value: values[name]})
-		}
-		return set
+func tellApart(m *model.Model, lost document.LostRoute, sharing []*Operation) (sets [][]surface.Selector) {
+	var query, body []surface.Selector
+	var params []Parameter
+	var members []string
+	for _, pair := range lost.Query {
+		query = append(query, surface.Selector{In: surface.InQuery, Name: pair[0], Value: pair[1]})
 	}
-	query := fixed(surface.InQuery, lost.Query)
-	for _, set := range [][]surface.Selector{query, slices.Concat(query, fixed(surface.InBody, lost.Fixed))} {
+	for _, p := range lost.Params {
+		params = append(params, Parameter{Parameter: p, Schema: m.OfValue(p.Node)})
+	}
+	for _, media := range lost.Node.Get("requestBody").Resolved().Get("content").Members() {
+		s := m.Of(media.Value.Get("schema"))
+		body, members = appendNew(body, fixedMembers(s)...), appendNew(members, s.AllProperties()...)
+	}
+	for _, more := range [][]surface.Selector{nil, body, fixedParameters(params)} {
+		set := appendNew(slices.Clone(query), more...)
 		if !slices.ContainsFunc(sharing, func(op *Operation) bool { return containsAll(selectors(op), set) }) {
 			return append(sets, set)
 		}
 	}
-	for _, name := range lost.Members {
+	for _, name := range members {
 		declares := func(op *Operation) bool {
 			return op.body != nil && slices.ContainsFunc(op.body.AllProperties(), func(own string) bool {
 				return strings.EqualFold(own, name)

@@ -79,6 +79,8 @@ type loader struct {
 	unreadable map[string]bool
 	resolved   map[resolution]*Node
 	indexes    map[*Node]map[string]*Node
+	// parameters holds those that have been read, or nil for an unusable one.
+	parameters map[*Node]*Parameter
 	// homes gives the role that each component has by its place, and casts the
 	// copies that play another.
 	homes map[*Node]role
@@ -109,9 +111,8 @@ func Load(path string, opts Options) (*Document, error) {
 	if !l.readMain(path) {
 		return nil, l.problems.Err()
 	}
-	src := l.main
-	if src.root.Get("openapi") == nil {
-		l.root = l.convertSwagger(src.root)
+	if l.root.Get("openapi") == nil {
+		l.root = l.newConverter().document()
 	}
 	l.link(l.root)
 	if l.left.isSpent() {
@@ -130,7 +131,7 @@ func Load(path string, opts Options) (*Document, error) {
 	}
 	doc.Lost, doc.Warnings = l.lostRoutes(doc.Operations), l.problems.Warnings()
 	for _, other := range l.files {
-		if other != nil && other != src {
+		if other != nil && other != l.main {
 			doc.Sources = append(doc.Sources, other.name)
 		}
 	}
@@ -142,7 +143,7 @@ func newLoader(path string, opts Options) *loader {
 		doc:  &Document{Path: path, opts: opts},
 		opts: opts, dir: filepath.Dir(path), left: budget{maxBytes, maxValues}, vital: true,
 		files: map[string]*source{}, unreadable: map[string]bool{}, resolved: map[resolution]*Node{},
-		indexes: map[*Node]map[string]*Node{}, casts: map[placed]*Node{},
+		indexes: map[*Node]map[string]*Node{}, casts: map[placed]*Node{}, parameters: map[*Node]*Parameter{},
 		otherRoots: slices.Sorted(maps.Values(opts.RefMap)),
 	}
 	if opts.RefRoot != "" {

@@ -41,6 +41,19 @@ func load(t *testing.T, path string, overlays ...string) *document.Document {
 	return doc
 }
 
+func loadYAML(t *testing.T, text string) *document.Document {
+	t.Helper()
+	return load(t, write(t, "a.yaml", text)[0])
+}
+
+// refusal returns the error of loading a file, as text.
+func refusal(path string) string {
+	if _, err := document.Load(path, document.Options{}); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
 // want compares the value at a JSON pointer with YAML text.
 func want(t *testing.T, doc *document.Document, pointer, text string) {
 	t.Helper()
@@ -62,7 +75,8 @@ func want(t *testing.T, doc *document.Document, pointer, text string) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const cleanJSON = `{"openapi":"3.0.3","info":{"title":"Café","version":"1.0","description":"a\nb\n"},"paths":{"/é":{"get":{"responses":{` +
+	const cleanJSON = `{"openapi":"3.0.3","info":{"title":"Café","version":"1.0","description":"a\nb\n"},` +
+		`"paths":{"/é":{"get":{"responses":{` +
 		`"200":{"description":"ok","x-day":"2024-01-02"},"404":{"description":"no","x-day":"2024-01-02"}}}}}}`
 	const cleanYAML = `openapi: 3.0.3
 info:
@@ -78,7 +92,12 @@ paths:
         200: &ok {description: ok, x-day: 2024-01-02}
         404: {description: no, <<: *ok}
 `
-	for name, text := range map[string]string{"a.json": strings.ReplaceAll(cleanJSON, ",", ",\n\t"), "a.yaml": cleanYAML, "json.yaml": cleanJSON, "yaml.json": cleanYAML} {
+	for name, text := range map[string]string{
+		"a.json":    strings.ReplaceAll(cleanJSON, ",", ",\n\t"),
+		"a.yaml":    cleanYAML,
+		"json.yaml": cleanJSON,
+		"yaml.json": cleanYAML,
+	} {
 		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		if err != nil {
 			t.Fatal(err)
@@ -99,42 +118,66 @@ paths:
 }
 
 func TestSchemasAreRepaired(t *testing.T) {
-	for written, repaired := range map[string]string{
-		`{type: integer, enum: [9007199254740993], default: 9007199254740993}`: `{type: integer, enum: [9007199254740993], default: 9007199254740993}`,
-		`{type: string, enum: [1, 1.10, true, 007, no], default: 1}`:           `{type: string, enum: ["1", "1.10", "true", "007", "no"], default: "1"}`,
-		`{type: int, default: "5", maximum: "9", minimum: 0x01}`:               `{type: integer, default: 5, maximum: 9, minimum: 1}`,
-		`{type: string, enum: [+1, TRUE, 0x1F, 1_000, .5], required: [False]}`: `{type: string, enum: ["+1", "TRUE", "0x1F", "1_000", ".5"], required: ["False"]}`,
-		`{type: file}`:                                    `{type: string, format: binary}`,
-		`{type: array, items: [{type: string}]}`:          `{type: array, items: {type: string}}`,
-		`{type: array, enum: [a], items: {type: string}}`: `{type: array, items: {type: string, enum: [a]}}`,
-		`{type: [string, null, string]}`:                  `{type: [string, "null"]}`,
-		`{required: [a, a], properties: {a: , b: true, c: false}, allOf: [], description: }`: `{required: [a], properties: {a: {}, b: {}, c: {not: {}}}}`,
-		`{multipleOf: 0, maxLength: 2.0, minItems: 1.5, readOnly: "yes", const: 1e9999999}`:  `{maxLength: 2, readOnly: true, const: "1e9999999"}`,
-		`{properties: {$ref: {type: string}}, example: {$ref: data}}`:                        `{properties: {$ref: {type: string}}, example: {$ref: data}}`,
+	for _, c := range []struct{ written, repaired string }{
+		{
+			`{type: integer, enum: [9007199254740993], default: 9007199254740993}`,
+			`{type: integer, enum: [9007199254740993], default: 9007199254740993}`,
+		},
+		{
+			`{type: string, enum: [1, 1.10, true, 007, no], default: 1}`,
+			`{type: string, enum: ["1", "1.10", "true", "007", "no"], default: "1"}`,
+		},
+		{
+			`{type: int, default: "5", maximum: "9", minimum: 0x01}`,
+			`{type: integer, default: 5, maximum: 9, minimum: 1}`,
+		},
+		{
+			`{type: string, enum: [+1, TRUE, 0x1F, 1_000, .5], required: [False]}`,
+			`{type: string, enum: ["+1", "TRUE", "0x1F", "1_000", ".5"], required: ["False"]}`,
+		},
+		{`{type: file}`, `{type: string, format: binary}`},
+		{`{type: array, items: [{type: string}]}`, `{type: array, items: {type: string}}`},
+		{`{type: array, enum: [a], items: {type: string}}`, `{type: array, items: {type: string, enum: [a]}}`},
+		{`{type: [string, null, string]}`, `{type: [string, "null"]}`},
+		{
+			`{required: [a, a], properties: {a: , b: true, c: false}, allOf: [], description: }`,
+			`{required: [a], properties: {a: {}, b: {}, c: {not: {}}}}`,
+		},
+		{
+			`{multipleOf: 0, maxLength: 2.0, minItems: 1.5, readOnly: "yes", const: 1e9999999}`,
+			`{maxLength: 2, readOnly: true, const: "1e9999999"}`,
+		},
+		{
+			`{properties: {$ref: {type: string}}, example: {$ref: data}}`,
+			`{properties: {$ref: {type: string}}, example: {$ref: data}}`,
+		},
 	} {
-		want(t, load(t, write(t, "a.yaml", "openapi: 3.1.0\ncomponents: {schemas: {S: "+written+"}}")[0]), "/components/schemas/S", repaired)
+		doc := loadYAML(t, "openapi: 3.1.0\ncomponents: {schemas: {S: "+c.written+"}}")
+		want(t, doc, "/components/schemas/S", c.repaired)
 	}
 }
 
 func TestKeywordsBesideAReference(t *testing.T) {
 	const ref = `$ref: "#/components/schemas/T", description: D, nullable: true`
 	for version, kept := range map[string]string{"3.0.3": ref, "3.1.0": ref + ", type: object"} {
-		doc := load(t, write(t, "a.yaml", "openapi: "+version+"\ncomponents: {schemas: {T: {type: string}, S: {"+ref+", type: object}}}")[0])
+		const components = "components: {schemas: {T: {type: string}, S: {" + ref + ", type: object}}}"
+		doc := loadYAML(t, "openapi: "+version+"\n"+components)
 		want(t, doc, "/components/schemas/S", "{"+kept+"}")
 	}
 }
 
 func TestReferencesWithinASchema(t *testing.T) {
-	doc := load(t, write(t, "a.yaml", `openapi: 3.1.0
+	doc := loadYAML(t, `openapi: 3.1.0
 components:
   schemas:
     A: {items: {$ref: "#/$defs/X"}, $defs: {X: {type: string}}}
     B: {items: {$ref: "#/$defs/X"}, $defs: {X: {type: integer}}}
     C: {items: {$ref: "#/definitions/Y"}, definitions: {Y: {type: boolean}}}
     D: {items: {$ref: "#"}, $id: "urn:d", type: array}
-`)[0])
+`)
 	for name, want := range map[string]string{"A": "string", "B": "integer", "C": "boolean", "D": "array"} {
-		if got := doc.Root.Get("components").Get("schemas").Get(name).Get("items").Resolved().Get("type").Text(); got != want {
+		items := doc.Root.Get("components").Get("schemas").Get(name).Get("items")
+		if got := items.Resolved().Get("type").Text(); got != want {
 			t.Errorf("the items of %s have type %q, want %s", name, got, want)
 		}
 	}
@@ -185,7 +228,8 @@ func referring(ref string) string {
 func TestReferencesStayUnderTheDocument(t *testing.T) {
 	paths := write(t, "api/a.yaml", "", "other.yaml", "type: string", "api/own.yaml", "type: string")
 	dir := filepath.Dir(paths[0])
-	for link, target := range map[string]string{"link.yaml": paths[1], "up": filepath.Dir(dir), "alias.yaml": paths[2]} {
+	links := map[string]string{"link.yaml": paths[1], "up": filepath.Dir(dir), "alias.yaml": paths[2]}
+	for link, target := range links {
 		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
 			t.Skip(err)
 		}
@@ -205,8 +249,8 @@ func TestReferencesStayUnderTheDocument(t *testing.T) {
 		if err := os.WriteFile(paths[0], []byte(referring(ref)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := document.Load(paths[0], document.Options{}); (err == nil) != (problem == "") || !strings.Contains(fmt.Sprint(err), problem) {
-			t.Errorf("%s: got %v, want %q", ref, err, problem)
+		if got := refusal(paths[0]); (got == "") != (problem == "") || !strings.Contains(got, problem) {
+			t.Errorf("%s: got %q, want %q", ref, got, problem)
 		}
 	}
 }
@@ -220,43 +264,45 @@ func TestRefusals(t *testing.T) {
 	with := func(ref, extra string) string {
 		return strings.TrimSuffix(referring(ref), "}") + ", x-s: {" + extra + "}}"
 	}
-	for name, c := range map[string]struct{ file, text, problem string }{
-		"aliases":      {"a.yaml", aliases, "expanded, the document has more than the limit of 5000000 values"},
-		"alias loop":   {"a.yaml", "openapi: 3.0.3\na: &a [*a]", "a.yaml:2:8: alias *a is inside its own anchor"},
-		"deep JSON":    {"a.json", `{"a":` + strings.Repeat("[", 100_000), "a.json:1:262: the document is nested deeper than the limit of 256"},
-		"deep YAML":    {"a.yaml", "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested deeper than the limit of 256"},
-		"chain":        {"a.yaml", with("#/x-s/s0", chain+"s99: {}"), "more than the limit of 64 others"},
-		"inlined loop": {"a.yaml", with("#/x-s/s", "s: {properties: {a: {properties: {$ref: '#/x-s/s/properties'}}}}"), "leads back to itself"},
-		"path loop":    {"a.yaml", `{openapi: 3.0.3, paths: {/a: {$ref: "#/paths/~1a"}}}`, "leads back to itself"},
-		"latin-1":      {"a.yaml", "openapi: 3.0.3\ninfo: {title: Caf\xe9}", "a.yaml:2:18: the text is not valid UTF-8"},
-		"empty":        {"a.yaml", "# nothing\n", "a.yaml: the file is empty"},
-		"two":          {"a.yaml", "a: 1\n---\nb: 2", "a.yaml:3:1: a second YAML document"},
-		"trailing":     {"a.json", `{"openapi":"3.0.3"} {}`, "text follows the end"},
-		"cut short":    {"a.json", `{"openapi":"3.0.3","paths":{`, "a.json:1:29: invalid JSON: unexpected EOF"},
-		"version":      {"a.yaml", "openapi: 4.0.0", `a.yaml:1:10: openapi version "4.0.0" is not supported`},
+	const inlinedLoop = "s: {properties: {a: {properties: {$ref: '#/x-s/s/properties'}}}}"
+	const tooDeep = "the document is nested deeper than the limit of 256"
+	for _, c := range []struct{ file, text, problem string }{
+		{"aliases.yaml", aliases, "expanded, the document has more than the limit of 5000000 values"},
+		{"loop.yaml", "openapi: 3.0.3\na: &a [*a]", "loop.yaml:2:8: alias *a is inside its own anchor"},
+		{"deep.json", `{"a":` + strings.Repeat("[", 100_000), "deep.json:1:262: " + tooDeep},
+		{"deep.yaml", "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), tooDeep},
+		{"chain.yaml", with("#/x-s/s0", chain+"s99: {}"), "more than the limit of 64 others"},
+		{"inlined.yaml", with("#/x-s/s", inlinedLoop), "leads back to itself"},
+		{"path.yaml", `{openapi: 3.0.3, paths: {/a: {$ref: "#/paths/~1a"}}}`, "leads back to itself"},
+		{"latin.yaml", "openapi: 3.0.3\ninfo: {title: Caf\xe9}", "latin.yaml:2:18: the text is not valid UTF-8"},
+		{"empty.yaml", "# nothing\n", "empty.yaml: the file is empty"},
+		{"two.yaml", "a: 1\n---\nb: 2", "two.yaml:3:1: a second YAML document"},
+		{"trailing.json", `{"openapi":"3.0.3"} {}`, "text follows the end"},
+		{"cut.json", `{"openapi":"3.0.3","paths":{`, "cut.json:1:29: invalid JSON: unexpected EOF"},
+		{"version.yaml", "openapi: 4.0.0", `version.yaml:1:10: openapi version "4.0.0" is not supported`},
 	} {
-		if _, err := document.Load(write(t, c.file, c.text)[0], document.Options{}); !strings.Contains(fmt.Sprint(err), c.problem) {
-			t.Errorf("%s: got %.300v, want %q", name, err, c.problem)
+		if got := refusal(write(t, c.file, c.text)[0]); !strings.Contains(got, c.problem) {
+			t.Errorf("%s: got %.300s, want %q", c.file, got, c.problem)
 		}
 	}
 	large := write(t, "a.json", "")[0]
 	if err := os.Truncate(large, 129<<20); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := document.Load(large, document.Options{}); !strings.Contains(fmt.Sprint(err), "larger than the limit of 128 MiB") {
-		t.Errorf("got %v for a large file", err)
+	if got := refusal(large); !strings.Contains(got, "larger than the limit of 128 MiB") {
+		t.Errorf("got %q for a large file", got)
 	}
 }
 
 func TestReferenceToTheWholeDocument(t *testing.T) {
-	doc := load(t, write(t, "a.yaml", referring("#"))[0])
+	doc := loadYAML(t, referring("#"))
 	if !jsontext.Value(doc.JSON()).IsValid() || !strings.Contains(doc.Warnings.Error(), "another kind of thing") {
 		t.Errorf("got %s with %v", doc.JSON(), doc.Warnings)
 	}
 }
 
 func TestSwagger(t *testing.T) {
-	doc := load(t, write(t, "a.yaml", `
+	doc := loadYAML(t, `
 swagger: "2.0"
 host: example.invalid
 basePath: /v1
@@ -281,8 +327,10 @@ paths:
         200: {description: ok, schema: {$ref: "#/definitions/Pet"}, headers: {x-left: {type: integer}}}
     put:
       consumes: [application/xml]
-      parameters: [{name: ids, in: query, type: string}, {name: pet, in: body, required: true, schema: {$ref: "#/definitions/Pet"}}]
-`)[0])
+      parameters:
+        - {name: ids, in: query, type: string}
+        - {name: pet, in: body, required: true, schema: {$ref: "#/definitions/Pet"}}
+`)
 	want(t, doc, "/servers", `[{url: "https://example.invalid/v1"}]`)
 	want(t, doc, "/components", `
 schemas: {Pet: {type: object, x-nullable: true, nullable: true}}
@@ -299,10 +347,16 @@ post:
     required: true
     content:
       multipart/form-data:
-        schema: {type: object, required: [photo], properties: {photo: {type: string, format: binary}, names: {type: array, items: {type: string}}}}
+        schema:
+          type: object
+          required: [photo]
+          properties: {photo: {type: string, format: binary}, names: {type: array, items: {type: string}}}
         encoding: {names: {style: form, explode: true}}
   responses:
-    200: {description: ok, headers: {x-left: {schema: {type: integer}}}, content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}
+    200:
+      description: ok
+      headers: {x-left: {schema: {type: integer}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}
 put:
   parameters: [{name: ids, in: query, schema: {type: string}}]
   requestBody: {required: true, content: {application/xml: {schema: {$ref: "#/components/schemas/Pet"}}}}`)
@@ -315,7 +369,9 @@ x-size: 9007199254740993
 paths:
   /a: {$ref: item.yaml}
   /b: {$ref: item.yaml}
-  /c: {get: {x-internal: true}, put: {parameters: [{name: p, in: query, schema: {}}, {name: q, in: query, schema: {}}]}}`,
+  /c:
+    get: {x-internal: true}
+    put: {parameters: [{name: p, in: query, schema: {}}, {name: q, in: query, schema: {}}]}`,
 		"hints/1.yaml", `
 overlay: 1.0.0
 actions:
@@ -323,18 +379,23 @@ actions:
   - {target: "$.paths.*[?@['x-internal'] == true]", remove: true}
   - {target: "$..parameters[?@.name == 'p']", remove: true}
   - {target: "$.paths['/c'].put.parameters", update: {name: r, in: query, schema: {$ref: string.yaml}}}`,
-		"hints/2.json", `{"overlay": "1.1.0", "actions": [{"target": "$.paths['/c'].put.parameters[-2]", "copy": "$.paths['/a'].get['x-mcp']"}]}`,
+		"hints/2.json", `{"overlay": "1.1.0", "actions": [
+  {"target": "$.paths['/c'].put.parameters[-2]", "copy": "$.paths['/a'].get['x-mcp']"}]}`,
 		"item.yaml", `get: {summary: Old, tags: [one]}`, "string.yaml", `type: string`)
 	doc := load(t, paths[0], paths[1:3]...)
 	want(t, doc, "/x-size", `9007199254740993`)
 	want(t, doc, "/paths", `
 /a: {get: {summary: New, tags: [one, two], x-mcp: {tool: a}}}
 /b: {get: {summary: Old, tags: [one]}}
-/c: {put: {parameters: [{name: q, in: query, schema: {}, tool: a}, {name: r, in: query, schema: {$ref: "#/components/schemas/string"}}]}}`)
+/c:
+  put:
+    parameters:
+      - {name: q, in: query, schema: {}, tool: a}
+      - {name: r, in: query, schema: {$ref: "#/components/schemas/string"}}`)
 }
 
 func TestOperations(t *testing.T) {
-	doc := load(t, write(t, "a.yaml", `
+	doc := loadYAML(t, `
 openapi: 3.2.0
 paths:
   x-note: {get: {}}
@@ -345,13 +406,18 @@ paths:
   /b?op=list&q={text}#first:
     get: {parameters: [{name: text, in: path}]}
   /c{?page}:
-    get: {parameters: [{name: all, in: querystring, content: {application/x-www-form-urlencoded: {schema: {type: object}}}}]}
-`)[0])
+    get:
+      parameters:
+        - {name: all, in: querystring, content: {application/x-www-form-urlencoded: {schema: {type: object}}}}
+`)
 	var got []string
 	for _, op := range doc.Operations {
 		line := op.Method + " " + op.Path
 		for _, p := range op.Params {
-			line += " " + p.In + "." + p.Name + map[bool]string{true: "=" + p.Node.Get("schema").Get("default").Text()}[p.Fixed]
+			line += " " + p.In + "." + p.Name
+			if p.Fixed {
+				line += "=" + p.Node.Get("schema").Get("default").Text()
+			}
 		}
 		got = append(got, line)
 	}
@@ -365,13 +431,14 @@ GET /c query.all`
 }
 
 func TestFindings(t *testing.T) {
-	doc := load(t, write(t, "a.yaml", `openapi: 3.0.3
+	doc := loadYAML(t, `openapi: 3.0.3
 info: {title: A, version: "1"}
 paths:
   /a:
     get: {outline: A, responses: {200: {description: ok}}}
-`)[0])
-	if got := doc.Findings(); len(got) != 1 || got[0].Pos.Line != 5 || !got[0].Warning || !strings.Contains(got[0].Problem, "outline") {
+`)
+	got := doc.Findings()
+	if len(got) != 1 || got[0].Pos.Line != 5 || !got[0].Warning || !strings.Contains(got[0].Problem, "outline") {
 		t.Errorf("got %v", got)
 	}
 }

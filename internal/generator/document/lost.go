@@ -3,29 +3,14 @@ package document
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A LostRoute is one that the document had, and that an overlay removed or a
-// broken reference made unusable.
+// A LostRoute is an operation that the document had, and that an overlay removed or
+// a broken reference made unusable. Its Method is empty when the whole path is lost.
 type LostRoute struct {
-	// ID is its operationId, if it had one.
-	ID string
-	// Method is upper case, and empty when the whole path is lost.
-	Method   string
-	Path     string
-	Spanning []string
-	// Query holds the values that the path's key fixes.
-	Query map[string]string
-	// Fixed holds the required members of the body that have only one value, and
-	// Members names all its members.
-	Fixed   map[string]string
-	Members []string
-	Tags    []string
+	*Operation
 	// Broken is true if no overlay removed it.
 	Broken bool
 }
@@ -33,8 +18,8 @@ type LostRoute struct {
 // A writtenRoute is a method of a path as a file has it. The method is empty for
 // the path as a whole.
 type writtenRoute struct {
-	key, method      string
-	root, item, node *Node
+	key, method string
+	item, node  *Node
 	// final is true once every overlay has been applied.
 	final bool
 }
@@ -42,118 +27,48 @@ type writtenRoute struct {
 // noteRoutes remembers the routes that the document has so far.
 func (l *loader) noteRoutes(final bool) {
 	for _, item := range l.pathItems() {
-		note := func(method string, n *Node) {
-			l.written = append(l.written, writtenRoute{item.Key, strings.ToUpper(method), l.root, item.Value, n, final})
+		methods := methodsOf(item.Value)
+		if len(methods) > 0 || item.Value.broken {
+			methods = slices.Insert(methods, 0, Member{})
 		}
-		note("", nil)
-		for _, m := range item.Value.members {
-			if grammar[asPathItem][m.Key] == one(asOperation) {
-				note(m.Key, m.Value)
-			}
-		}
-		for _, m := range item.Value.Get("additionalOperations").Members() {
-			note(m.Key, m.Value)
+		for _, m := range methods {
+			l.written = append(l.written, writtenRoute{item.Key, strings.ToUpper(m.Key), item.Value, m.Value, final})
 		}
 	}
 }
 
 // lostRoutes returns the routes that were noted, and that no operation has.
-func (l *loader) lostRoutes(ops []*Operation) []LostRoute {
-	done, hadMethods := map[[2]string]bool{}, map[string]bool{}
+func (l *loader) lostRoutes(ops []*Operation) (lost []LostRoute) {
+	done := map[[2]string]bool{}
 	for _, op := range ops {
 		done[[2]string{op.Key, op.Method}], done[[2]string{op.Key, ""}] = true, true
 	}
-	for _, w := range l.written {
-		hadMethods[w.key] = hadMethods[w.key] || w.method != "" || w.item.broken
-	}
-	var lost []LostRoute
 	for _, w := range slices.Backward(l.written) {
-		if id := [2]string{w.key, w.method}; !done[id] && hadMethods[w.key] {
+		if id := [2]string{w.key, w.method}; !done[id] {
 			done[id] = true
-			lost = append(lost, w.lost())
+			if op := l.readLost(w); op != nil {
+				lost = append(lost, LostRoute{op, w.final})
+			}
 		}
 	}
 	slices.Reverse(lost)
 	return lost
 }
 
-func (w writtenRoute) lost() LostRoute {
-	path, query := splitKey(w.key)
-	route := LostRoute{Method: w.method, Query: map[string]string{}, Tags: texts(w.node.Get("tags")), Broken: w.final}
-	route.ID = w.node.Get("operationId").Text()
-	parameters := slices.Concat(w.node.Get("parameters").Items(), w.item.Get("parameters").Items())
-	route.Path = keyVariable.ReplaceAllStringFunc("/"+strings.TrimPrefix(path, "/"), func(variable string) string {
-		variable = variable[1 : len(variable)-1]
-		name := bareName(variable)
-		var parameter *Node
-		if i := slices.IndexFunc(parameters, func(p *Node) bool { return p.Get("name").Text() == name }); i >= 0 {
-			parameter = parameters[i]
-		}
-		if spans(variable, parameter) {
-			route.Spanning = append(route.Spanning, name)
-		}
-		return "{" + name + "}"
-	})
-	for pair := range strings.SplitSeq(query, "&") {
-		if name, value := splitPair(pair); name != "" && !strings.Contains(pair, "{") {
-			route.Query[name] = value
-		}
+// readLost reads a lost operation as any other, but keeps its faults and its
+// references out of the document.
+func (l *loader) readLost(w writtenRoute) *Operation {
+	apart := *l
+	apart.doc, apart.problems, apart.vital = new(Document), nil, false
+	apart.references, apart.followed = nil, 0
+	item := w.item.NewObject(Member{"parameters", w.item.Get("parameters")}, Member{"get", w.node})
+	if l.root != l.main.root && !w.final {
+		item = apart.newConverter().pathItem(item)
 	}
-	route.Fixed, route.Members = w.bodyMembers(parameters)
-	return route
-}
-
-// bodyMembers reads the body of an operation that may never have been linked.
-func (w writtenRoute) bodyMembers(parameters []*Node) (fixed map[string]string, names []string) {
-	var parts []*Node
-	for _, media := range w.follow(w.node.Get("requestBody")).Get("content").Members() {
-		parts = append(parts, media.Value.Get("schema"))
-	}
-	for _, p := range parameters {
-		if p = w.follow(p); p.Get("in").Text() == "body" { // as Swagger has it
-			parts = append(parts, p.Get("schema"))
-		}
-	}
-	var required []string
-	values, seen := map[string]*Node{}, map[*Node]bool{}
-	for ; len(parts) > 0; parts = parts[1:] {
-		part := w.follow(parts[0])
-		if seen[part] {
-			continue
-		}
-		seen[part], parts = true, append(parts, part.Get("allOf").Items()...)
-		required = append(required, texts(part.Get("required"))...)
-		for _, m := range part.Get("properties").Members() {
-			property := w.follow(m.Value)
-			if enum := property.Get("enum").Items(); len(enum) == 1 {
-				values[m.Key] = enum[0]
-			}
-			values[m.Key] = cmp.Or(property.Get("const"), values[m.Key])
-		}
-	}
-	fixed = map[string]string{}
-	for _, name := range required {
-		if values[name] != nil && values[name].Kind() < Array {
-			fixed[name] = values[name].Text()
-		}
-	}
-	return fixed, slices.Sorted(maps.Keys(values))
-}
-
-// follow returns what n refers to within the main file, or else n.
-func (w writtenRoute) follow(n *Node) *Node {
-	for range maxChain {
-		n = n.Resolved()
-		pointer, local := strings.CutPrefix(n.Get("$ref").Text(), "#")
-		if !local {
-			break
-		}
-		n = w.root
-		for token := range jsontext.Pointer(pointer).Tokens() {
-			n = n.Get(token)
-		}
-	}
-	return n
+	apart.check(item, asPathItem, w.key)
+	apart.followReferences()
+	apart.breakChains()
+	return apart.operation(Member{w.key, item}, Member{w.method, item.ensure("get")})
 }
 
 // brokenReference reports a reference that leads nowhere. Where an operation
@@ -185,7 +100,7 @@ func (l *loader) dropBroken() {
 	}
 	var dropped []string
 	for _, item := range l.pathItems() {
-		methods := l.methods(item.Value)
+		methods := methodsOf(item.Value)
 		kept := len(methods)
 		for _, m := range methods {
 			security := cmp.Or(m.Value.Get("security"), l.root.Get("security"))

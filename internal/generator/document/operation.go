@@ -26,6 +26,8 @@ type Operation struct {
 	Method string
 	// Path is Key without query or fragment.
 	Path string
+	// Query holds each name and value that Key fixes.
+	Query [][2]string
 	// Spanning names the path parameters whose values may hold several segments.
 	Spanning []string
 	// Params includes those of the path item. Each {name} in Path has one.
@@ -54,73 +56,77 @@ func (l *loader) decode(n *Node, into json.Unmarshaler, keys ...string) {
 func (l *loader) operations() []*Operation {
 	var global openapi3.Operation
 	l.decode(l.root, &global, "security")
-	parameters := map[*Node]*Parameter{}
 	var ops []*Operation
 	for _, item := range l.pathItems() {
-		for _, m := range l.methods(item.Value) {
-			op := &Operation{Node: m.Value, Item: item.Value, Key: item.Key, Method: strings.ToUpper(m.Key)}
-			op.Operation = new(openapi3.Operation)
-			l.decode(m.Value, op.Operation, "operationId", "tags", "security", "deprecated")
-			op.Security = cmp.Or(op.Security, global.Security)
-			for _, list := range []*Node{item.Value.Get("parameters"), m.Value.Get("parameters")} {
-				op.Params = l.addParameters(op.Params, list, parameters)
-			}
-			l.repairJSONPatch(m.Value.Get("requestBody").Resolved().Get("content"))
-			if l.readPath(op) {
-				ops = append(ops, op)
+		l.checkKeys(item.Value)
+		for _, m := range methodsOf(item.Value) {
+			if !httpguts.ValidHeaderFieldName(m.Key) {
+				l.problems.Errorf(m.Value.KeyPos(), "use letters, such as COPY", "%q is not an HTTP method", m.Key)
+			} else if op := l.operation(item, m); op != nil {
+				op.Security, ops = cmp.Or(op.Security, global.Security), append(ops, op)
 			}
 		}
 	}
 	return ops
 }
 
-func (l *loader) methods(item *Node) []Member {
-	var methods []Member
+// operation reads one method of a path item, or returns nil if the path is unusable.
+func (l *loader) operation(item, method Member) *Operation {
+	op := &Operation{Node: method.Value, Item: item.Value, Key: item.Key, Method: strings.ToUpper(method.Key)}
+	op.Operation = new(openapi3.Operation)
+	l.decode(op.Node, op.Operation, "operationId", "tags", "security", "deprecated")
+	for _, written := range slices.Concat(op.Item.Get("parameters").Items(), op.Node.Get("parameters").Items()) {
+		l.addParameter(op, written)
+	}
+	l.repairJSONPatch(op.Node.Get("requestBody").Resolved().Get("content"))
+	if !l.readPath(op) {
+		return nil
+	}
+	return op
+}
+
+func methodsOf(item *Node) (methods []Member) {
 	for _, m := range item.members {
-		lower := strings.ToLower(m.Key)
-		switch f, known := grammar[asPathItem][m.Key]; {
-		case f == one(asOperation):
+		switch grammar[asPathItem][m.Key] {
+		case one(asOperation):
 			methods = append(methods, m)
-		case f == mapOf(asOperation):
-			for _, extra := range m.Value.members {
-				if httpguts.ValidHeaderFieldName(extra.Key) {
-					methods = append(methods, extra)
-				} else {
-					l.problems.Errorf(extra.Value.KeyPos(), "use letters, such as COPY",
-						"%q is not an HTTP method", extra.Key)
-				}
-			}
-		case !known && !strings.HasPrefix(lower, "x-"):
-			hint := suggest.Hint(lower, strings.Fields("get put post delete options head patch trace query parameters"))
-			l.problems.Warnf(m.Value.KeyPos(), "write other methods under additionalOperations"+hint,
-				"%q is ignored: it is not a key of a path item", m.Key)
+		case mapOf(asOperation):
+			methods = append(methods, m.Value.members...)
 		}
 	}
 	return methods
 }
 
-// addParameters appends those of list, each in place of any that it overrides.
-func (l *loader) addParameters(params []*Parameter, list *Node, read map[*Node]*Parameter) []*Parameter {
-	for _, written := range list.Items() {
-		n := written.Resolved()
-		p, done := read[n]
-		if !done {
-			p = l.parameter(n)
-			read[n] = p
-		}
-		if p == nil {
-			continue
-		}
-		if description := written.Get("description").Text(); description != "" && written != n {
-			p = &Parameter{Parameter: p.Parameter, Node: n, Description: description}
-		}
-		if i := slices.IndexFunc(params, p.sameAs); i >= 0 {
-			params[i] = p
-		} else {
-			params = append(params, p)
+// checkKeys warns of what in a path item may have been meant for a method.
+func (l *loader) checkKeys(item *Node) {
+	for _, m := range item.members {
+		lower := strings.ToLower(m.Key)
+		if _, known := grammar[asPathItem][m.Key]; !known && !strings.HasPrefix(lower, "x-") {
+			hint := suggest.Hint(lower, strings.Fields("get put post delete options head patch trace query parameters"))
+			l.problems.Warnf(m.Value.KeyPos(), "write other methods under additionalOperations"+hint,
+				"%q is ignored: it is not a key of a path item", m.Key)
 		}
 	}
-	return params
+}
+
+// addParameter adds one, in place of any that it overrides.
+func (l *loader) addParameter(op *Operation, written *Node) {
+	n := written.Resolved()
+	if _, read := l.parameters[n]; !read {
+		l.parameters[n] = l.parameter(n)
+	}
+	p := l.parameters[n]
+	if p == nil {
+		return
+	}
+	if description := written.Get("description").Text(); description != "" && written != n {
+		p = &Parameter{Parameter: p.Parameter, Node: n, Description: description}
+	}
+	if i := slices.IndexFunc(op.Params, p.sameAs); i >= 0 {
+		op.Params[i] = p
+	} else {
+		op.Params = append(op.Params, p)
+	}
 }
 
 func (p *Parameter) sameAs(q *Parameter) bool {

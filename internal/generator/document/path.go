@@ -23,13 +23,6 @@ var (
 	spanMark = regexp.MustCompile(`^[+*]|^[^:=]+([+*]|\.\.\.|:path|:\.[*+])$|^[^:]+=.*(/|\*\*)`)
 )
 
-// splitKey returns the path and the query in the key of a path item.
-func splitKey(key string) (path, query string) {
-	key, _, _ = strings.Cut(queryTemplate.ReplaceAllString(key, ""), "#")
-	path, query, _ = strings.Cut(strings.TrimSpace(key), "?")
-	return path, query
-}
-
 // bareName returns a variable without the marks of routers: {+path}, {id:[0-9]+}.
 func bareName(variable string) string {
 	name := variable[:strings.IndexAny(variable+":", ":=")]
@@ -52,7 +45,8 @@ func spans(variable string, parameter *Node) bool {
 
 // readPath sets op.Path, and makes the parameters agree with the path's key.
 func (l *loader) readPath(op *Operation) bool {
-	path, query := splitKey(op.Key)
+	key, _, _ := strings.Cut(queryTemplate.ReplaceAllString(op.Key, ""), "#")
+	path, query, _ := strings.Cut(strings.TrimSpace(key), "?")
 	if !strings.HasPrefix(path, "/") {
 		l.problems.Warnf(op.Item.KeyPos(), "start it with /", "path %q is read as %q", op.Key, "/"+path)
 		path = "/" + path
@@ -113,12 +107,19 @@ func (l *loader) pathParameter(op *Operation, variable string) *Parameter {
 // readQueryPair declares the parameter behind `name=value` or `name={variable}`
 // in the key of a path.
 func (l *loader) readQueryPair(op *Operation, pair string) {
-	name, value := splitPair(pair)
+	name, value, _ := strings.Cut(pair, "=")
+	name = wire.Unescape(strings.Trim(name, "{}"))
+	if unescaped, err := url.QueryUnescape(value); err == nil {
+		value = unescaped
+	}
+	isFixed := name != "" && !strings.Contains(pair, "{")
+	if isFixed {
+		op.Query = append(op.Query, [2]string{name, value})
+	}
 	if name == "" || op.parameter(openapi3.ParameterInQuery, name) != nil {
 		return
 	}
-	at := op.Node
-	if !strings.Contains(pair, "{") {
+	if at := op.Node; isFixed {
 		fixed := at.NewString(value)
 		schema := at.NewObject(
 			Member{"type", at.NewString("string")}, Member{"enum", at.NewArray(fixed)}, Member{"default", fixed})
@@ -128,14 +129,6 @@ func (l *loader) readQueryPair(op *Operation, pair string) {
 	} else {
 		l.declare(op, openapi3.ParameterInQuery, name, nil)
 	}
-}
-
-func splitPair(pair string) (name, value string) {
-	name, value, _ = strings.Cut(pair, "=")
-	if unescaped, err := url.QueryUnescape(value); err == nil {
-		value = unescaped
-	}
-	return wire.Unescape(strings.Trim(name, "{}")), value
 }
 
 func (op *Operation) parameter(in, name string) *Parameter {

@@ -14,16 +14,18 @@ import (
 type converter struct {
 	*loader
 	swagger *Node
-	// parameters holds what each parameter became, so shared ones stay shared.
-	parameters map[*Node]*Node
+	// converted holds what each parameter became, so shared ones stay shared.
+	converted map[*Node]*Node
 }
 
-func (l *loader) convertSwagger(swagger *Node) *Node {
-	c := converter{l, swagger, map[*Node]*Node{}}
+func (l *loader) newConverter() *converter { return &converter{l, l.main.root, map[*Node]*Node{}} }
+
+func (c *converter) document() *Node {
+	swagger := c.swagger
 	root := swagger.NewObject(Member{"openapi", swagger.NewString("3.0.3")}, Member{"servers", c.servers()})
-	converted := strings.Fields(`swagger openapi servers host basePath schemes consumes produces
+	replaced := strings.Fields(`swagger openapi servers host basePath schemes consumes produces
 		paths components definitions parameters responses securityDefinitions`)
-	root.members = append(root.members, without(swagger, converted...).members...)
+	root.members = append(root.members, without(swagger, replaced...).members...)
 	if paths := swagger.Get("paths"); paths != nil {
 		root.set("paths", mapMembers(paths, c.pathItem))
 	}
@@ -211,14 +213,14 @@ func (c *converter) parameter(p *Node) *Node {
 	if p.kind != Object {
 		return p
 	}
-	if c.parameters[p] == nil {
+	if c.converted[p] == nil {
 		out := without(p, append([]string{"collectionFormat"}, inlineKeywords...)...)
 		for _, m := range append(style(p), Member{"schema", inlineSchema(p)}) {
 			out.set(m.Key, m.Value)
 		}
-		c.parameters[p] = out
+		c.converted[p] = out
 	}
-	return c.parameters[p]
+	return c.converted[p]
 }
 
 func formBody(fields []*Node, consumes []string) *Node {

@@ -31,10 +31,13 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, UpdateScripts: *update, Setup: func(e *testscript.Env) error {
+	setup := func(e *testscript.Env) error {
 		e.Setenv("GORACE", "atexit_sleep_ms=0")
 		return nil
-	}})
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", RequireExplicitExec: true, UpdateScripts: *update, Setup: setup,
+	})
 }
 
 func generate(t testing.TB, file string) []emit.File {
@@ -75,7 +78,8 @@ func TestTextStaysText(t *testing.T) {
 		for _, group := range file.Comments {
 			for _, c := range group.List {
 				own := f.Name == "service.gen.go" && strings.HasSuffix(c.Text, ".gen.json")
-				if !own && (strings.HasPrefix(c.Text, "//go:") || strings.HasPrefix(strings.TrimLeft(c.Text, "/ \t"), "+build")) {
+				constraint := strings.HasPrefix(strings.TrimLeft(c.Text, "/ \t"), "+build")
+				if !own && (strings.HasPrefix(c.Text, "//go:") || constraint) {
 					t.Errorf("%s has the directive %s", f.Name, c.Text)
 				}
 			}
@@ -85,15 +89,22 @@ func TestTextStaysText(t *testing.T) {
 
 // BenchmarkGenerate shows that cost grows in step with the number of operations.
 func BenchmarkGenerate(b *testing.B) {
+	const path = `
+  /t%d/{id}:
+    put:
+      parameters: [{name: sort, in: query, schema: {enum: [a, b]}}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/T%[1]d"}}}}
+      responses: {200: {content: {application/json: {schema: {$ref: "#/components/schemas/T%[1]d"}}}}}`
+	const schema = `
+    T%d: {properties: {state: {enum: [on, off]}, owner: {properties: {name: {type: string}}}}}`
 	for _, operations := range []int{100, 1000, 10000} {
 		var paths, schemas bytes.Buffer
 		for i := range operations {
-			body := fmt.Sprintf(`{description: ok, content: {application/json: {schema: {$ref: "#/components/schemas/T%d"}}}}`, i)
-			fmt.Fprintf(&paths, "  /t%d/{id}: {put: {parameters: [{name: sort, in: query, schema: {enum: [a, b]}}], requestBody: %s, responses: {200: %[2]s}}}\n", i, body)
-			fmt.Fprintf(&schemas, "    T%d: {properties: {state: {enum: [on, off]}, owner: {properties: {name: {type: string}}}}}\n", i)
+			fmt.Fprintf(&paths, path, i)
+			fmt.Fprintf(&schemas, schema, i)
 		}
 		file := filepath.Join(b.TempDir(), "openapi.yaml")
-		text := fmt.Appendf(nil, "openapi: 3.0.3\ninfo: {title: T, version: '1'}\npaths:\n%scomponents:\n  schemas:\n%s", &paths, &schemas)
+		text := fmt.Appendf(nil, "openapi: 3.0.3\npaths:%s\ncomponents:\n  schemas:%s", &paths, &schemas)
 		if err := os.WriteFile(file, text, 0o600); err != nil {
 			b.Fatal(err)
 		}

@@ -31,6 +31,8 @@ type Model struct {
 	nulls    map[*node]bool
 	patches  map[*node]bool
 	patterns map[string]PatternKind
+	// writeOnly holds what [Schema.HoldsWriteOnly] has found.
+	writeOnly map[*Schema]bool
 	// names and subtypes index components/schemas: the key of each, and those
 	// that extend each through allOf.
 	names    map[*node]string
@@ -48,7 +50,7 @@ func New(doc *document.Document) *Model {
 	m := &Model{
 		schemas: map[*node]*Schema{}, unions: map[*node][]Union{}, joins: map[[2]*node]*node{},
 		nulls: map[*node]bool{}, patches: map[*node]bool{}, patterns: map[string]PatternKind{},
-		names: map[*node]string{}, subtypes: map[*node][]*node{},
+		names: map[*node]string{}, subtypes: map[*node][]*node{}, writeOnly: map[*Schema]bool{},
 	}
 	m.checked = m.NewValidation()
 	m.validator = schema.NewSet(m.checked.written)

@@ -146,14 +146,8 @@ func (s *Schema) Prefix() (schemas []*Schema) {
 	return schemas
 }
 
-// Inner returns the schema at a keyword, or at names within its value.
-func (s *Schema) Inner(keyword string, names ...string) *Schema {
-	n := s.Get(keyword)
-	for _, name := range names {
-		n = n.Get(name)
-	}
-	return s.model.Of(n)
-}
+// Inner returns the outermost schema under a keyword that holds one.
+func (s *Schema) Inner(keyword string) *Schema { return s.model.Of(s.Get(keyword)) }
 
 // Additional returns the schema of an object's undeclared members.
 func (s *Schema) Additional() *Schema { return s.model.Of(s.additional) }
@@ -205,13 +199,8 @@ func (s *Schema) AllProperties() []string {
 
 // Conditionals returns the schemas that apply to the value under a condition.
 func (s *Schema) Conditionals() (schemas []*Schema) {
-	for _, n := range append(s.All("then"), s.All("else")...) {
-		schemas = append(schemas, s.model.Of(n))
-	}
-	for _, dependents := range s.All("dependentSchemas") {
-		for _, m := range dependents.Members() {
-			schemas = append(schemas, s.model.Of(m.Value))
-		}
+	for _, sub := range s.Under("then", "else", "dependentSchemas") {
+		schemas = append(schemas, sub.Schema)
 	}
 	return schemas
 }

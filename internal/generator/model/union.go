@@ -37,6 +37,9 @@ type Branch struct {
 	checked *node
 }
 
+// IsExclusive reports whether a value that fits several branches is refused.
+func (u Union) IsExclusive() bool { return u.keyword == "oneOf" }
+
 // Schemas returns what each branch says by itself.
 func (u Union) Schemas() []*Schema {
 	schemas := make([]*Schema, len(u.Branches))

@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
 
 // A Validation writes the schemas that the server enforces: JSON Schema 2020-12
-// with assertions, defaults, and the annotations that [surface.Surface] names.
+// with assertions, and the annotations that [surface.Surface] names.
 type Validation struct {
 	// MapsNumber, if set, names the formats of number that have the user's own Go type.
 	MapsNumber func(format string) bool
@@ -45,12 +46,6 @@ func (m *Model) NewValidation() *Validation {
 	return &Validation{
 		model: m, keys: map[definition]string{}, written: map[string]surface.Schema{}, taken: map[string]int{},
 	}
-}
-
-// writesDefaults is false for responses, which are never filled in, and for the
-// schemas that defaults are checked by.
-func (v *Validation) writesDefaults() bool {
-	return v.view.direction == Request && v != v.model.checked
 }
 
 // Text returns the validation schema of s, or nil for any value.
@@ -129,15 +124,15 @@ func (v *Validation) mustMerge(s *Schema) bool {
 	if s.interdependent || slices.ContainsFunc(s.Parts, func(part *node) bool { return siblings(s, part) != nil }) {
 		return true
 	}
-	if v.writesDefaults() && len(s.Parts) > 1 && s.Has("default") && s.Default() == nil {
-		return true // one part may refuse another's default
-	}
 	return slices.ContainsFunc(s.Parts[1:], func(part *node) bool {
 		if part.Get("properties") == nil && part.Get("required") == nil {
 			return false
 		}
 		own, d := v.model.Of(part), v.view.direction
-		differs := func(name string) bool { return s.Hides(name, d) != own.Hides(name, d) }
+		differs := func(name string) bool {
+			return s.Hides(name, d) != own.Hides(name, d) ||
+				own.Declares(name) && v.defaultOf(s.Property(name)) != v.defaultOf(own.Property(name))
+		}
 		return slices.ContainsFunc(own.Members(), differs)
 	})
 }
@@ -161,9 +156,10 @@ func (v *Validation) schema(n *node) {
 		return
 	}
 	s, merged, orNull := v.model.Of(n), false, false
+	v.defaultOf(s) // for its warning
 	if combines(n) {
 		merged = v.mustMerge(s)
-		exclusive := slices.ContainsFunc(s.Unions, func(u Union) bool { return u.keyword == "oneOf" })
+		exclusive := slices.ContainsFunc(s.Unions, Union.IsExclusive)
 		orNull = declaresNull(n) || (merged || exclusive) && s.AdmitsNull()
 	}
 	if orNull {
@@ -208,14 +204,16 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 		case "enum":
 			own := &Schema{Values: value.Items()}
 			v.w.Enum(own.Listed(), nullable || slices.ContainsFunc(own.Values, IsNull))
-		case "default":
-			v.defaultKeyword(n, s)
 		case "const", "multipleOf", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties",
 			"minContains", "maxContains", "dependentRequired":
 			v.w.Copy(m.Key, value)
-		case "format", "minLength", "maxLength", "pattern":
-			if !file && (m.Key != "pattern" || v.runs(value.Text(), value)) {
+		case "format", "minLength", "maxLength":
+			if !file {
 				v.w.Copy(m.Key, value)
+			}
+		case "pattern":
+			if !file && v.runs(value.Text(), value) {
+				v.w.String(m.Key, schema.SpellPattern(value.Text()))
 			}
 		case "required":
 			hidden := func(name *node) bool { return s.Hides(name.Text(), v.view.direction) }
@@ -228,7 +226,8 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 				v.subschema(value)
 			}
 		case "dependentSchemas":
-			v.named(m.Key, value.Members(), func(m document.Member) bool { return !slices.Contains(s.loops, m.Value) })
+			loops := func(m document.Member) bool { return slices.Contains(s.loops, m.Value) }
+			v.named(m.Key, slices.DeleteFunc(slices.Clone(value.Members()), loops))
 		case "x-policy":
 			if action := value.Get("reveal"); action != nil && v.view.direction == Response {
 				v.w.Copy("x-reveal", action)
@@ -259,22 +258,21 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 // contents writes what n says of an array's items and an object's members.
 func (v *Validation) contents(n *node, s *Schema, merged bool) {
 	v.properties(n, s)
-	// A dropped pattern would leave its members to be refused as additional.
-	patternsRun := true
-	if patterns := n.Get("patternProperties"); patterns != nil {
-		v.named("patternProperties", patterns.Members(), func(m document.Member) bool {
-			runs := v.runs(m.Key, m.Value)
-			patternsRun = patternsRun && runs
-			return runs
-		})
+	var patterns []document.Member
+	for _, m := range n.Get("patternProperties").Members() {
+		if v.runs(m.Key, m.Value) {
+			patterns = append(patterns, keyword(schema.SpellPattern(m.Key), m.Value))
+		}
 	}
+	v.named("patternProperties", patterns)
 	for _, m := range n.Members() {
 		write := m.Key == "items" || m.Key == "propertyNames"
 		switch m.Key {
 		case "prefixItems":
 			WriteList(&v.w, m.Key, m.Value.Items(), v.subschema)
 		case "additionalProperties":
-			write = patternsRun
+			// A dropped pattern would leave its members to be refused as additional.
+			write = len(patterns) == len(n.Get("patternProperties").Members())
 		case "unevaluatedProperties", "unevaluatedItems":
 			// Apart from its own parts, an inner schema would refuse their members.
 			write = !merged || n == s.Node()
@@ -299,24 +297,28 @@ func (v *Validation) properties(n *node, s *Schema) {
 	for _, p := range properties {
 		v.w.Key(p.Key)
 		v.subschema(p.Value)
+		// These are the whole property's, so that the runtime has nothing to merge.
+		v.w.Reopen()
+		v.w.Copy("default", v.defaultOf(s.Property(p.Key)))
 		if s.Hides(p.Key, v.view.direction) {
-			v.w.Reopen()
 			v.w.Key(string(v.view.direction))
-			v.w.Raw("true}")
+			v.w.Raw("true")
 		}
+		v.w.Raw("}")
 	}
 	v.w.Raw("}")
 }
 
-// named writes a keyword that maps names to schemas.
-func (v *Validation) named(keyword string, schemas []document.Member, keep func(document.Member) bool) {
+// named writes a keyword that maps names to schemas, unless there are none.
+func (v *Validation) named(keyword string, schemas []document.Member) {
+	if len(schemas) == 0 {
+		return
+	}
 	v.w.Key(keyword)
 	v.w.Raw("{")
 	for _, m := range schemas {
-		if keep(m) {
-			v.w.Key(m.Key)
-			v.subschema(m.Value)
-		}
+		v.w.Key(m.Key)
+		v.subschema(m.Value)
 	}
 	v.w.Raw("}")
 }
@@ -336,16 +338,18 @@ func (v *Validation) soleBranch(n *node, keyword string) {
 	v.w.Raw("]")
 }
 
-func (v *Validation) defaultKeyword(n *node, whole *Schema) {
-	value := n.Get("default")
-	switch {
-	case !v.writesDefaults() || IsNull(value):
-	case v.model.Of(n).Default() == nil || whole.Get("default") == value && whole.Default() == nil:
-		v.model.Problems.Warnf(value.Pos(), "correct it or remove it",
-			"default %.40s is ignored: its own schema refuses it", value.JSON())
-	case whole.Default() != nil:
-		v.w.Copy("default", value)
+// defaultOf returns the default that a request is filled in with, and warns of one
+// that cannot be used. The schemas that defaults are checked by have none.
+func (v *Validation) defaultOf(s *Schema) *node {
+	written := s.Get("default")
+	if written == nil || IsNull(written) || v.view.direction == Response || v == v.model.checked {
+		return nil
 	}
+	if s.Default() == nil {
+		v.model.Problems.Warnf(written.Pos(), "correct it or remove it",
+			"default %.40s is ignored: its own schema refuses it", written.JSON())
+	}
+	return s.Default()
 }
 
 // runs reports whether the server can run a pattern, and warns if not.

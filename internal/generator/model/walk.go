@@ -2,60 +2,102 @@ package model
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
 
-// WalkAnswers calls visit with each written schema that describes a response of
-// the operations, or a part of one. With it goes the name of the property that it
+// A Subschema is one that a keyword holds. Key is its name or its index there, if
+// the keyword holds several.
+type Subschema struct {
+	*Schema
+	Key string
+}
+
+// Under returns the schemas that the parts of s have under the keywords.
+func (s *Schema) Under(keywords ...string) (found []Subschema) {
+	for _, keyword := range keywords {
+		for _, n := range s.All(keyword) {
+			switch keyword {
+			case "prefixItems":
+				for i, item := range n.Items() {
+					found = append(found, Subschema{s.model.Of(item), strconv.Itoa(i)})
+				}
+			case "properties", "patternProperties", "dependentSchemas":
+				for _, m := range n.Members() {
+					found = append(found, Subschema{s.model.Of(m.Value), m.Key})
+				}
+			default:
+				found = append(found, Subschema{s.model.Of(n), ""})
+			}
+		}
+	}
+	return found
+}
+
+// walk calls enter with s and, if that agrees, goes on to the schemas that describe
+// its value or a part of it. Property names the one that s describes, if any.
+func (s *Schema) walk(property string, enter func(s *Schema, property string) bool) {
+	if !enter(s, property) {
+		return
+	}
+	for _, u := range s.Unions {
+		for _, b := range u.Branches {
+			s.model.Of(b.Written).walk(property, enter)
+		}
+	}
+	for _, conditional := range s.Conditionals() {
+		conditional.walk(property, enter)
+	}
+	for _, p := range s.Under("properties") {
+		p.walk(p.Key, enter)
+	}
+	for _, unnamed := range s.Under("items", "prefixItems", "unevaluatedItems",
+		"additionalProperties", "patternProperties", "unevaluatedProperties") {
+		unnamed.walk("", enter)
+	}
+}
+
+// WalkAnswers calls visit with each schema that describes a response of the
+// operations, or a part of one. With it goes the name of the property that it
 // describes, or "" for anything else.
-func (m *Model) WalkAnswers(visit func(n *node, property string), ops ...*document.Operation) {
-	w := walker{m, visit, map[document.Member]bool{}}
+func (m *Model) WalkAnswers(visit func(s *Schema, property string), ops ...*document.Operation) {
+	seen := map[Subschema]bool{}
+	enter := func(s *Schema, property string) bool {
+		first := !seen[Subschema{s, property}]
+		if first {
+			seen[Subschema{s, property}] = true
+			visit(s, property)
+		}
+		return first
+	}
 	for _, op := range ops {
 		for _, response := range op.Node.Get("responses").Members() {
 			written := response.Value.Resolved()
 			for _, holder := range slices.Concat(written.Get("content").Members(), written.Get("headers").Members()) {
-				w.walk("", holder.Value.Resolved().Get("schema"), holder.Value.Get("itemSchema"))
+				m.Of(holder.Value.Resolved().Get("schema")).walk("", enter)
+				m.Of(holder.Value.Get("itemSchema")).walk("", enter)
 			}
 		}
 	}
 }
 
-type walker struct {
-	model *Model
-	visit func(*node, string)
-	seen  map[document.Member]bool
-}
-
-func (w walker) walk(property string, schemas ...*node) {
-	for _, n := range schemas {
-		if use := keyword(property, n); n != nil && !w.seen[use] {
-			w.seen[use] = true
-			w.visit(n, property)
-			w.within(property, n)
+// HoldsWriteOnly reports whether a value of s can have such a member, at any depth.
+func (s *Schema) HoldsWriteOnly() bool {
+	known, met, found := s.model.writeOnly, map[*Schema]bool{}, false
+	s.walk("", func(inner *Schema, _ string) bool {
+		holds, settled := known[inner]
+		if found = found || holds; found || settled || met[inner] {
+			return false
+		}
+		met[inner] = true
+		found = slices.ContainsFunc(inner.Properties, func(name string) bool { return inner.Hides(name, Response) })
+		return !found
+	})
+	if known[s] = found; !found {
+		for inner := range met {
+			known[inner] = false
 		}
 	}
-}
-
-func (w walker) within(property string, n *node) {
-	w.walk(property, n.Target(), n.Get("then"), n.Get("else"))
-	w.walk("", n.Get("items"), n.Get("additionalProperties"), n.Get("unevaluatedItems"), n.Get("unevaluatedProperties"))
-	w.walk("", n.Get("prefixItems").Items()...)
-	for _, list := range []string{"allOf", "anyOf", "oneOf"} {
-		w.walk(property, n.Get(list).Items()...)
-	}
-	if n.Get("discriminator") != nil {
-		for _, subtype := range w.model.Of(n).Branches() {
-			w.walk(property, subtype.Node())
-		}
-	}
-	for _, m := range n.Get("properties").Members() {
-		w.walk(m.Key, m.Value)
-	}
-	for _, m := range n.Get("dependentSchemas").Members() {
-		w.walk(property, m.Value)
-	}
-	for _, m := range n.Get("patternProperties").Members() {
-		w.walk("", m.Value)
-	}
+	return found
 }

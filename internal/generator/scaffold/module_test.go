@@ -24,7 +24,8 @@ func TestDownload(t *testing.T) {
 	if err := os.MkdirAll(versions, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	for suffix, content := range map[string]string{".info": `{"Version":"v0.1.0"}`, ".mod": goMod, ".zip": archive.String()} {
+	files := map[string]string{".info": `{"Version":"v0.1.0"}`, ".mod": goMod, ".zip": archive.String()}
+	for suffix, content := range files {
 		if err := os.WriteFile(filepath.Join(versions, "v0.1.0"+suffix), []byte(content), 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -55,7 +56,10 @@ func TestDownload(t *testing.T) {
 	}
 
 	for version, want := range map[string]string{
-		"v0.2.0": "v0.2.0 cannot be downloaded", "(devel)": "no version", "": "no version", "v0.1.0+dirty": "no version",
+		"v0.2.0":       "v0.2.0 cannot be downloaded",
+		"(devel)":      "no version",
+		"":             "no version",
+		"v0.1.0+dirty": "no version",
 	} {
 		if _, err := download(t.Context(), version); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("download(%q) = %v, want %q", version, err, want)

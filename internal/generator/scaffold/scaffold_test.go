@@ -39,10 +39,11 @@ func TestInit(t *testing.T) {
 		}
 		env = append(env, name+"="+strings.TrimSpace(string(value)))
 	}
-	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(e *testscript.Env) error {
+	setup := func(e *testscript.Env) error {
 		e.Vars = append(e.Vars, env...)
 		return nil
-	}})
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: setup})
 }
 
 func TestTutorial(t *testing.T) {

@@ -5,8 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
@@ -97,16 +96,20 @@ func newRenaming(t *surface.Tool) renaming {
 }
 
 func (r renaming) tool(t *surface.Tool) *surface.Tool {
-	var input schema
-	if json.Unmarshal(t.Input, &input) != nil {
-		return t
-	}
-	for i, p := range input.Properties {
-		input.Properties[i].name = r.of(p.name)
-	}
-	input.Required = r.all(input.Required)
 	out := new(*t)
-	out.Input = input.text()
+	out.Input = jsonval.EditMembers(t.Input, func(keyword string, value []byte) []byte {
+		switch keyword {
+		case "required":
+			return appendTexts(nil, r.all(texts(value)))
+		case "properties":
+			renamed := []byte("{")
+			for name, property := range jsonval.Members(value) {
+				renamed = append(jsonval.AppendName(renamed, r.of(string(name))), property...)
+			}
+			return append(renamed, '}')
+		}
+		return value
+	})
 	out.Paging, out.Routes = r.all(t.Paging), slices.Clone(t.Routes)
 	for i := range out.Routes {
 		route := &out.Routes[i]

@@ -1,5 +1,9 @@
-// Package dialect rewrites published schemas for hosts that take only a part of
+// Package dialect narrows published schemas for hosts that take only a part of
 // JSON Schema. The server still enforces the full schema.
+//
+// It resolves and merges nothing: a published schema is flat already. It belongs
+// to the runtime because the dialect is a server's option, and holds for the tools
+// and arguments that the server adds.
 package dialect
 
 import (
@@ -7,208 +11,225 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/surface"
 )
 
 // A schema is the part of a published schema that has a portable form.
 type schema struct {
-	Type        typeNames        `json:"type,omitempty"`
-	Description string           `json:"description,omitzero"`
-	Enum        []jsontext.Value `json:"enum,omitempty"`
-	Properties  properties       `json:"properties,omitzero"`
-	Required    []string         `json:"required,omitempty"`
-	Items       *schema          `json:"items,omitzero"`
-	AnyOf       []*schema        `json:"anyOf,omitempty"`
-	// Others holds the remaining keywords, which are only put into words.
-	Others map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only the older name, inline
+	types, required []string
+	description     string
+	// values holds the JSON of those of an enum.
+	values []string
+	// names holds the properties in the order of the document.
+	names      []string
+	properties map[string]*schema
+	items      *schema
+	anyOf      []*schema
+	// notes says what has no portable form.
+	notes []string
+}
+
+var constraintKeywords = strings.Fields(`default format pattern minimum exclusiveMinimum maximum exclusiveMaximum
+	multipleOf minLength maxLength minItems maxItems uniqueItems minProperties maxProperties`)
+
+func read(text []byte) *schema {
+	s := &schema{properties: map[string]*schema{}}
+	for key, value := range jsonval.Members(text) {
+		switch keyword := string(key); keyword {
+		case "type":
+			s.types = texts(value)
+		case "required":
+			s.required = texts(value)
+		case "description":
+			s.description = string(jsonval.Unquote(value))
+		case "enum":
+			for v := range jsonval.Elements(value) {
+				s.values = append(s.values, string(v))
+			}
+		case "properties":
+			for name, property := range jsonval.Members(value) {
+				s.names, s.properties[string(name)] = append(s.names, string(name)), read(property)
+			}
+		case "items":
+			s.items = read(value)
+		case "anyOf":
+			for branch := range jsonval.Elements(value) {
+				s.anyOf = append(s.anyOf, read(branch))
+			}
+		case "additionalProperties":
+			if others := read(value); others.types != nil {
+				s.notes = append(s.notes, "Each further member is "+others.sketch()+".")
+			}
+		case "format", "pattern":
+			s.notes = append(s.notes, surface.SayKeyword(keyword, string(jsonval.Unquote(value))))
+		default:
+			if slices.Contains(constraintKeywords, keyword) {
+				s.notes = append(s.notes, surface.SayKeyword(keyword, string(value)))
+			}
+		}
+	}
+	return s
+}
+
+// texts reads a string, or a list of them.
+func texts(value []byte) (list []string) {
+	if value[0] == '"' {
+		return []string{string(jsonval.Unquote(value))}
+	}
+	for text := range jsonval.Elements(value) {
+		list = append(list, string(jsonval.Unquote(text)))
+	}
+	return list
 }
 
 // Portable returns a published schema with one type to a node, items on every
 // array, enums of strings only, and no combinators or null. What is taken out
 // is said in descriptions. An input may come out narrower than the server
 // accepts; an output, which clients enforce, only ever comes out looser.
-func Portable(s surface.Schema, input bool) surface.Schema {
-	if len(s) == 0 {
-		return s
+func Portable(text surface.Schema, input bool) surface.Schema {
+	if len(text) == 0 {
+		return text
 	}
-	var root schema
-	if err := json.Unmarshal(s, &root); err != nil {
-		return surface.Schema(`{"type":"object","properties":{}}`)
-	}
-	out := narrow(&root, input)
-	if out.Properties == nil {
-		out.Properties = properties{}
-	}
-	return out.text()
+	return read(text).appendPortable(nil, input, true)
 }
 
-func narrow(s *schema, input bool) *schema {
-	notes := s.constraints()
-	if len(s.AnyOf) > 0 {
-		s, notes = choose(s, input, notes)
+func (s *schema) appendPortable(dst []byte, input, root bool) []byte {
+	s.settle(input)
+	dst = append(dst, '{')
+	typeName, others := "", without(s.types, "null")
+	if len(others) > 0 && (input || len(s.types) == 1) {
+		typeName = others[0]
+		dst = jsonval.AppendString(jsonval.AppendName(dst, "type"), typeName)
 	}
-	out := &schema{Required: s.Required}
-	types := slices.DeleteFunc(slices.Clone(s.Type), func(name string) bool { return name == "null" })
-	if len(s.Type) == 1 && len(types) == 1 || input && len(types) > 0 {
-		out.Type = types[:1]
+	if len(without(s.types, typeName)) > 0 {
+		s.notes = append(s.notes, "Type: "+strings.Join(s.types, " or ")+".")
 	}
-	if len(s.Type) > len(out.Type) {
-		notes = append(notes, "Type: "+strings.Join(s.Type, " or ")+".")
+	values := without(s.values, "null")
+	unportable := func(v string) bool { return v[0] != '"' || v == `""` }
+	if len(values) > 0 && (!input || typeName != "string" || slices.ContainsFunc(values, unportable)) {
+		s.notes, values = append(s.notes, surface.SayValues(values)), nil
 	}
-	values := slices.DeleteFunc(slices.Clone(s.Enum), func(v jsontext.Value) bool { return v.Kind() == 'n' })
-	unportable := func(v jsontext.Value) bool { return v.Kind() != '"' || len(v) == len(`""`) }
-	if input && out.is("string") && !slices.ContainsFunc(values, unportable) {
-		out.Enum = values
-	} else if len(values) > 0 {
-		notes = append(notes, "Values: "+list(values)+".")
+	if description := strings.TrimSpace(s.description + "\n" + strings.Join(s.notes, " ")); description != "" {
+		dst = jsonval.AppendString(jsonval.AppendName(dst, "description"), description)
 	}
-	if out.is("array") || s.Items != nil && out.Type == nil {
-		out.Items = narrow(cmp.Or(s.Items, new(schema)), input)
+	if len(values) > 0 {
+		dst = append(jsonval.AppendName(dst, "enum"), "["+strings.Join(values, ",")+"]"...)
 	}
-	if !out.is("object") && out.Type != nil {
-		out.Required = nil
-	} else {
-		for _, p := range s.Properties {
-			out.Properties = append(out.Properties, property{p.name, narrow(p.schema, input)})
+	if (typeName == "object" || typeName == "") && (s.names != nil || root) {
+		dst = append(jsonval.AppendName(dst, "properties"), '{')
+		for _, name := range s.names {
+			dst = s.properties[name].appendPortable(jsonval.AppendName(dst, name), input, false)
 		}
+		dst = append(dst, '}')
 		// Some hosts refuse a required name that has no property.
-		undeclared := func(name string) bool { return out.Properties.find(name) < 0 }
-		out.Required = slices.DeleteFunc(slices.Clone(out.Required), undeclared)
-	}
-	out.Description = strings.TrimSpace(s.Description + "\n" + strings.Join(notes, " "))
-	return out
-}
-
-func (s *schema) is(typeName string) bool { return len(s.Type) == 1 && s.Type[0] == typeName }
-
-func list(values []jsontext.Value) string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = string(v)
-	}
-	return strings.Join(texts, ", ")
-}
-
-var constraintKeywords = strings.Fields(`default format pattern minimum exclusiveMinimum maximum exclusiveMaximum
-	multipleOf minLength maxLength minItems maxItems uniqueItems minProperties maxProperties`)
-
-func (s *schema) constraints() []string {
-	var notes []string
-	for _, keyword := range constraintKeywords {
-		if value := s.Others[keyword]; value != nil {
-			notes = append(notes, keyword+": "+string(value)+".")
+		if required := common(s.required, s.names); len(required) > 0 {
+			dst = appendTexts(jsonval.AppendName(dst, "required"), required)
 		}
 	}
-	var values schema
-	if json.Unmarshal(s.Others["additionalProperties"], &values) == nil && values.Type != nil {
-		notes = append(notes, "Each further member is "+values.sketch()+".")
+	if typeName == "array" || typeName == "" && s.items != nil {
+		dst = cmp.Or(s.items, new(schema)).appendPortable(jsonval.AppendName(dst, "items"), input, false)
 	}
-	return notes
+	return append(dst, '}')
+}
+
+func appendTexts(dst []byte, texts []string) []byte {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return jsonval.Append(dst, list)
+}
+
+func without(list []string, unwanted string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(text string) bool { return text == unwanted })
+}
+
+func common(these, those []string) []string {
+	return slices.DeleteFunc(slices.Clone(these), func(text string) bool { return !slices.Contains(those, text) })
+}
+
+func appendNew(list []string, texts ...string) []string {
+	for _, text := range texts {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
 }
 
 // sketch names a schema's type, and an object's members.
 func (s *schema) sketch() string {
-	if len(s.Properties) == 0 {
-		if s.Type == nil && s.Required != nil {
-			return "with " + strings.Join(s.Required, ", ")
+	if s.names == nil {
+		if s.types == nil && s.required != nil {
+			return "with " + strings.Join(s.required, ", ")
 		}
-		return strings.Join(s.Type, " or ")
+		return strings.Join(s.types, " or ")
 	}
-	names := make([]string, len(s.Properties))
-	for i, p := range s.Properties {
-		names[i] = p.name
-		if len(p.schema.Enum) == 1 {
-			names[i] += ": " + string(p.schema.Enum[0])
-		} else if !slices.Contains(s.Required, p.name) {
+	names := slices.Clone(s.names)
+	for i, name := range names {
+		if values := s.properties[name].values; len(values) == 1 {
+			names[i] += ": " + values[0]
+		} else if !slices.Contains(s.required, name) {
 			names[i] += "?"
 		}
 	}
 	return "{" + strings.Join(names, ", ") + "}"
 }
 
-// choose replaces a choice by one schema. For an input that is the union of the
-// branches that have the first one's type; an output keeps what is outside the
-// choice.
-func choose(s *schema, input bool, notes []string) (*schema, []string) {
-	var sketches []string
-	var joined *schema
-	for _, branch := range s.AnyOf {
-		if sketch := branch.sketch(); sketch != "" && !slices.Contains(sketches, sketch) {
-			sketches = append(sketches, sketch)
+// settle puts a choice into words. An output keeps only what is outside the choice,
+// and an input gains what the branches of the first type say.
+func (s *schema) settle(input bool) {
+	var sketches, types []string
+	var kept []*schema
+	for _, branch := range s.anyOf {
+		sketches = appendNew(sketches, branch.sketch())
+		branch.settle(input)
+		if types == nil && !slices.Equal(branch.types, []string{"null"}) {
+			types = branch.types
 		}
-		if len(branch.AnyOf) > 0 {
-			branch, _ = choose(branch, input, nil)
-		}
-		if !branch.is("null") {
-			joined = join(joined, branch)
+		if branch.types == nil || types != nil && branch.types[0] == types[0] {
+			kept = append(kept, branch)
 		}
 	}
-	if len(sketches) > 1 {
-		notes = append(notes, "One of: "+strings.Join(sketches, "; ")+".")
+	if sketches = without(sketches, ""); len(sketches) > 1 {
+		s.notes = append(s.notes, surface.SayChoice(sketches))
 	}
-	out := *s
-	out.AnyOf = nil
-	if !input || joined == nil {
-		return &out, notes
+	if s.anyOf = nil; !input || kept == nil {
+		return
 	}
-	if out.Type == nil {
-		out.Type = joined.Type
+	if s.types == nil {
+		s.types = types
 	}
-	if out.Enum == nil {
-		out.Enum = joined.Enum
+	if len(sketches) <= 1 {
+		s.description = cmp.Or(s.description, kept[0].description)
 	}
-	out.Items = cmp.Or(joined.Items, out.Items)
-	if out.Description == "" && len(sketches) <= 1 {
-		out.Description = joined.Description
-	}
-	out.Properties, out.Required = slices.Clone(out.Properties), slices.Clone(out.Required)
-	for _, p := range joined.Properties {
-		if out.Properties.find(p.name) < 0 {
-			out.Properties = append(out.Properties, p)
-		}
-	}
-	for _, name := range joined.Required {
-		if !slices.Contains(out.Required, name) {
-			out.Required = append(out.Required, name)
-		}
-	}
-	return &out, notes
+	s.absorb(kept)
 }
 
-// join returns a schema for the values of a and, if it has a's type, of b.
-func join(a, b *schema) *schema {
-	if a == nil {
-		return b
-	}
-	if a.Type != nil && b.Type != nil && a.Type[0] != b.Type[0] {
-		return a
-	}
-	out := &schema{Type: a.Type, Description: a.Description, Items: a.Items, Properties: slices.Clone(a.Properties)}
-	if out.Type == nil {
-		out.Type = b.Type
-	}
-	if a.Items != nil && b.Items != nil {
-		out.Items = &schema{AnyOf: []*schema{a.Items, b.Items}}
-	}
-	if a.Enum != nil && b.Enum != nil {
-		out.Enum = slices.Clone(a.Enum)
-		for _, v := range b.Enum {
-			if !slices.ContainsFunc(a.Enum, func(w jsontext.Value) bool { return slices.Equal(v, w) }) {
-				out.Enum = append(out.Enum, v)
+// absorb has s take the values of any of the branches.
+func (s *schema) absorb(branches []*schema) {
+	listed := s.values == nil && !slices.ContainsFunc(branches, func(b *schema) bool { return b.values == nil })
+	required, own := branches[0].required, slices.Clone(s.names)
+	var items *schema
+	for _, b := range branches {
+		if listed {
+			s.values = appendNew(s.values, b.values...)
+		}
+		required, items = common(required, b.required), either(items, b.items)
+		for _, name := range b.names {
+			if !slices.Contains(own, name) {
+				s.names, s.properties[name] = appendNew(s.names, name), either(s.properties[name], b.properties[name])
 			}
 		}
 	}
-	optionalInB := func(name string) bool { return !slices.Contains(b.Required, name) }
-	out.Required = slices.DeleteFunc(slices.Clone(a.Required), optionalInB)
-	for _, p := range b.Properties {
-		if i := out.Properties.find(p.name); i >= 0 {
-			out.Properties[i].schema = &schema{AnyOf: []*schema{out.Properties[i].schema, p.schema}}
-		} else {
-			out.Properties = append(out.Properties, p)
-		}
+	s.required, s.items = appendNew(s.required, required...), cmp.Or(items, s.items)
+}
+
+// either returns a choice of two schemas, or the one that is not nil.
+func either(a, b *schema) *schema {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
 	}
-	return out
+	return &schema{properties: map[string]*schema{}, anyOf: []*schema{a, b}}
 }

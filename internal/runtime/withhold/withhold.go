@@ -39,10 +39,9 @@ type Chain interface {
 // marks nothing are not touched.
 func Handler(schemas *schema.Set, op *surface.Operation, chain Chain, next call.Handler) call.Handler {
 	// Compiling waits for the first call, so that a large API starts at once.
-	hasWriteOnly := func(s surface.Schema) bool { return schemas.Mentions(s, `"writeOnly"`) }
-	writeOnly := compileResponses(schemas, op, hasWriteOnly)
+	writeOnly := compileResponses(schemas, op, false)
 	// Beside secrets, every schema matters: it says which members are expected.
-	all := compileResponses(schemas, op, func(s surface.Schema) bool { return len(s) > 0 })
+	all := compileResponses(schemas, op, true)
 	return func(ctx context.Context, w http.ResponseWriter, req *call.Request) error {
 		secrets, marked := secretsFrom(ctx, op, chain), writeOnly
 		if secrets != nil {
@@ -82,15 +81,13 @@ type described struct {
 
 type responseSchemas map[*surface.Response][]described
 
-func compileResponses(
-	schemas *schema.Set, op *surface.Operation, wanted func(surface.Schema) bool,
-) func() (responseSchemas, error) {
+func compileResponses(schemas *schema.Set, op *surface.Operation, all bool) func() (responseSchemas, error) {
 	return sync.OnceValues(func() (responseSchemas, error) {
 		compiled := responseSchemas{}
 		for i := range op.Responses {
 			r := &op.Responses[i]
 			for j, body := range append([]surface.OtherBody{{Schema: r.Schema}}, r.Others...) {
-				if !wanted(body.Schema) {
+				if len(body.Schema) == 0 || j == 0 && !r.WriteOnly && !all {
 					continue
 				}
 				s, err := schemas.Compile(body.Schema)
