@@ -24,8 +24,8 @@ func TestDownload(t *testing.T) {
 	if err := os.MkdirAll(versions, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	files := map[string]string{".info": `{"Version":"v0.1.0"}`, ".mod": goMod, ".zip": archive.String()}
-	for suffix, content := range files {
+	served := map[string]string{".info": `{"Version":"v0.1.0"}`, ".mod": goMod, ".zip": archive.String()}
+	for suffix, content := range served {
 		if err := os.WriteFile(filepath.Join(versions, "v0.1.0"+suffix), []byte(content), 0o666); err != nil {
 			t.Fatal(err)
 		}
