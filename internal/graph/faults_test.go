@@ -143,7 +143,10 @@ func TestAReadStopsWhenItsCallerLeaves(t *testing.T) {
 	t.Parallel()
 	s := loaded(t, func(cfg *setup) {
 		cfg.graphs[0].Queries = []string{tempFile(t, "all.gq", `query all() {
-			match { $a: Hut $b: Hut $c: Hut $d: Hut $e: Hut $f: Hut $g: Hut $h: Hut $i: Hut $j: Hut $k: Hut $l: Hut }
+			match {
+				$a: Hut $b: Hut $c: Hut $d: Hut $e: Hut $f: Hut $g: Hut $h: Hut $i: Hut $j: Hut $k: Hut $l: Hut
+				$a != $b // so that its size cannot be foreseen
+			}
 			return { count($a) } }`)}
 	})
 	ctx, leave := context.WithCancel(t.Context())

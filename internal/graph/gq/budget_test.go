@@ -76,6 +76,6 @@ func TestAReadInIndexOrderEndsAtItsLimit(t *testing.T) {
 	}
 	g := newGraph(t, `node N { k: I32 @key  digits: I32 @index }`, data.String())
 	g.expect(`match { $n: N } return { $n.k } order { $n.digits desc, $n.k } limit 2`, ``, `15 23`)
-	g.compiler.engine.Limits.Examined, g.compiler.engine.Limits.ExaminedPerEntity = 5, 0
+	g.mayExamine(5)
 	g.expect(`match { $n: N } return { $n.k } order { $n.k desc } limit 2`, ``, `97 95`)
 }

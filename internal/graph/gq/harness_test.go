@@ -55,6 +55,12 @@ func (g *graph) fork(name string) *graph {
 
 func (g *graph) head() *store.Snapshot { return must(g.store.Head(g.Context(), g.branch)) }
 
+// mayExamine sets the limit on examined rows, whatever the size of the graph.
+func (g *graph) mayExamine(rows int64) {
+	limits := &g.compiler.engine.Limits
+	limits.Examined, limits.ExaminedPerEntity = rows, 0
+}
+
 // declare wraps a body in a declaration. The body may start with parameters.
 func declare(body string) string {
 	if strings.HasPrefix(body, "query ") {

@@ -56,13 +56,13 @@ func TestRunawayReadsAreRefused(t *testing.T) {
 		{`match { $a: P not { $b: P $b.bio contains $a.name } } return { count($a) }`, `examined_rows is over the limit of 5000`},
 		{`match { $a knows{99,99} $b } return { $a }`, `examined_rows is over the limit of 5000`},
 		{`match { $a: P $b: P } return { $a.name } order { rrf(bm25($a.bio, "in"), bm25($b.bio, "in")) } limit 1`, `examined_rows is over the limit of 5000`},
-		{`match { $a: P $b: P } return { $a.age } order { $b.age }`, `result_rows is over the limit of 300`},
-		{`match { $a: P $b: P } return { $a.age } order { $b.age } limit 301`, `result_rows is over the limit of 300`},
+		{`match { $a knows $b } return { $a.age } order { $b.age }`, `result_rows is over the limit of 300`},
+		{`match { $a knows $b } return { $a.age } order { $b.age } limit 301`, `result_rows is over the limit of 300`},
 		{`match { $a knows $b } return { $a.name, $b.name, count($a) }`, `result_rows is over the limit of 300`},
 		{`match { $a: P } return { ` + wide + ` } limit 50`, `result_bytes is over the limit of 20000`},
 		{`match { $a: P } return { 1 } order { $a.age, ` + strings.TrimSuffix(wide, " as x") + ` }`, `sort_bytes is over the limit of 100000`},
 		{`match { $a knows $b } return { ` + wide + `, $a.name, count($a) } limit 1`, `sort_bytes is over the limit of 100000`},
-		{`match { $a: P } return { $a.name, sum(0.5), sum(1.5) } limit 1`, `sort_bytes is over the limit of 100000`},
+		{`match { $a: P } return { $a.name, sum(9223372036854775808), sum(9223372036854775809) } limit 1`, `sort_bytes is over the limit of 100000`},
 		{`match { $a: P } return { $a.name, count(distinct $a.age) } limit 1`, `sort_bytes is over the limit of 100000`},
 		{`match { $a: P } return { $a.name, max(` + strings.TrimSuffix(wide, " as x") + `) as x } limit 1`, `sort_bytes is over the limit of 100000`},
 		{`match { $a: P } return { ` + scores.String() + ` } limit 1`, `sort_bytes is over the limit of 100000`},
@@ -86,10 +86,27 @@ func TestRunawayReadsAreRefused(t *testing.T) {
 	}
 }
 
+// A read that ran up to the limit would have examined just over it.
+func TestAProductIsRefusedBeforeItIsMade(t *testing.T) {
+	t.Parallel()
+	g := people(t, 200)
+	g.mayExamine(1000)
+	for match, least := range map[string]int64{
+		`$a: P $b: P`:                         200 * 200,
+		`$a: P $b: P $a.age < 10 $b.age < 20`: 30 * 60,
+	} {
+		_, err := g.read(`match { `+match+` } return { $a.name, $b.name, count($a) } limit 1`, ``)
+		if e := refusal[model.LimitError](t, err); e.Resource != "examined_rows" || e.Actual < least {
+			t.Errorf("%s: got %+v, want at least %d rows foreseen", match, e, least)
+		}
+	}
+	g.expect(`match { $a: P $b: P $a.age = 0 $b.age < 20 } return { count($a) }`, ``, `180`)
+}
+
 func TestNarrowReadsExamineFewRows(t *testing.T) {
 	t.Parallel()
 	g := people(t, 500)
-	g.compiler.engine.Limits.Examined, g.compiler.engine.Limits.ExaminedPerEntity = 20, 0
+	g.mayExamine(20)
 	g.expect(`match { $a: P } return { $a.age } limit 3`, ``, `0 1 2`)
 	g.expect(`match { $a: P $a.name > "p0000400" } return { $a.age } order { $a.name } limit 2`, ``, `41 42`)
 	g.expect(`match { $a: P $a.name starts_with "p000040" } return { count($a) }`, ``, `10`)

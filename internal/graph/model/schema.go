@@ -4,6 +4,7 @@ package model
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -99,6 +100,34 @@ func (t *EntityType) Property(name string) *Property {
 // IsID reports whether p is the id of t's entities, or a key that equals it.
 func (t *EntityType) IsID(p *Property) bool {
 	return p == ID || len(t.Key) == 1 && t.Key[0] == p && p.Type.Scalar == String
+}
+
+// Identifying returns the tuples that no two entities share.
+func (t *EntityType) Identifying() [][]*Property {
+	tuples := append([][]*Property{{ID}}, t.Unique...)
+	if len(t.Key) > 0 {
+		tuples = append(tuples, t.Key)
+	}
+	return tuples
+}
+
+// Indexed returns the tuples by which entities are found, the identifying ones first.
+func (t *EntityType) Indexed() [][]*Property {
+	tuples := t.Identifying()
+	for _, tuple := range t.Indexes {
+		if !slices.ContainsFunc(tuple, func(p *Property) bool { return !p.Type.Comparable() }) {
+			tuples = append(tuples, tuple)
+		}
+	}
+	if t.Kind == Edge {
+		tuples = append(tuples, []*Property{Src}, []*Property{Dst})
+	}
+	return tuples
+}
+
+// LeadsIndex reports whether an index starts with a property.
+func (t *EntityType) LeadsIndex(p *Property) bool {
+	return slices.ContainsFunc(t.Indexed(), func(tuple []*Property) bool { return tuple[0] == p }) || t.IsID(p)
 }
 
 // PropertyNames returns the names of the properties in declaration order.

@@ -147,9 +147,9 @@ func TestReadsCostTheSameBesideOtherBranches(t *testing.T) {
 		for _, branch := range []string{Main, "quiet"} {
 			for name, sel := range map[string]Selection{
 				"scan":      {Fields: []*model.Property{beds}},
-				"filter":    {Where: []Where{{beds, ">", int64(100)}}},
-				"range":     {Where: []Where{{code, "<", int64(500)}}},
-				"by a rank": {Order: code, Descending: true, First: 3},
+				"filter":    {Where: []Where{is(beds, ">", int64(100))}},
+				"range":     {Where: []Where{is(code, "<", int64(500))}},
+				"by a rank": {Order: []Sort{{code, true}}, First: 3},
 			} {
 				sel.Type = g.hut
 				costs[name+" on "+branch] = g.pagesTouched(func() { g.selected(g.head(branch), sel) })

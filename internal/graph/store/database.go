@@ -71,6 +71,8 @@ type dialect struct {
 	// unindexed goes before a column in that clause, to keep the planner from preferring
 	// its index to that of the keys.
 	unindexed string
+	// position is the function that finds a text in another, and gives 0 if it is not there.
+	position string
 	// scanIndex says that only an index can go through a segment in the order of its table.
 	scanIndex bool
 	// changedIDs selects, in order, the first ?4 ids from ?3 on that commits changed

@@ -71,7 +71,7 @@ func TestAnyStatementThatFailsIsReportedAndLeavesNothing(t *testing.T) {
 		func() error { return failure(g.Poll(ctx, Poll{Branch: "b", Start: "beginning"})) },
 		func() error { return failure(g.Commits(ctx, "b", "", Page{})) },
 		func() error {
-			return head.Select(ctx, Selection{Type: g.hut, Fields: g.hut.Key, Order: model.ID, Descending: true}, ignore)
+			return head.Select(ctx, Selection{Type: g.hut, Fields: g.hut.Key, Order: []Sort{{model.ID, true}}}, ignore)
 		},
 		func() error {
 			export, err := g.Baseline(ctx, "b", Filter{})

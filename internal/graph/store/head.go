@@ -107,7 +107,7 @@ func (s *Snapshot) withRows(ctx context.Context, use func(*conn)) error {
 // firstRows is [firstRows] with the checks of withRows in the same statement. Where one
 // fails, that adds a marked row, and more is true, so that the caller turns to withRows.
 func (s *Snapshot) firstRows(ctx context.Context, list, from string, p params) (rows Batch, more bool, err error) {
-	holds := "true"
+	var holds string
 	if s.unconfirmed() {
 		holds = "(SELECT c.id FROM branches b JOIN commits c ON c.version = b.head WHERE b.name = " +
 			p.bind(s.guess.branch) + ") = " + p.bind(s.Commit.ID)
@@ -116,11 +116,13 @@ func (s *Snapshot) firstRows(ctx context.Context, list, from string, p params) (
 		}
 	} else if len(s.view) > 1 {
 		holds, p = "("+keptIn+") = ?", append(p, s.Commit.ID, s.view.top().segment)
+	} else {
+		return plainFirstRows(ctx, s, list, from, p)
 	}
 	width := strings.Count(list, ",") + 1
 	sql := "SELECT " + list + ", NULL FROM " + from +
 		" UNION ALL SELECT " + repeat("NULL", width) + ", 1 WHERE (" + holds + ") IS NOT TRUE"
-	err = s.graph.withReader(ctx, func(c *conn) { rows, more = firstRows(c, sql, p, batchSize) })
+	err = s.graph.withReader(ctx, func(c *conn) { rows, more = firstRows(c, sql, p, firstBatchSize) })
 	for i, row := range rows {
 		rows[i], more = row[:width], more || row[width] != nil
 	}

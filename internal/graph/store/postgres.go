@@ -29,6 +29,7 @@ var postgresDialect = &dialect{
 	// OFFSET keeps the planner from turning the loops round.
 	forEachKey: " CROSS JOIN LATERAL (SELECT * FROM %s r WHERE %s OFFSET 0) r WHERE true",
 	forEachID:  " CROSS JOIN LATERAL (SELECT * FROM %s r WHERE %s LIMIT 1) r WHERE true",
+	position:   "strpos",
 	changedIDs: `SELECT id FROM json_array_elements_text(?1::text::json) v CROSS JOIN LATERAL (
 		SELECT id FROM changes WHERE version = v::bigint AND type = ?2 AND id >= ?3 ORDER BY id LIMIT ?4) c
 		ORDER BY id LIMIT ?4`,

@@ -82,7 +82,7 @@ func TestBothDatabasesGiveTheSameAnswers(t *testing.T) {
 			if p.Index < 5 && random.IntN(3) == 0 {
 				sel.By, sel.Keys = []*model.Property{p}, Batch{{anyValue(p)}}
 			} else {
-				sel.Where = []Where{{p, op, anyValue(p)}}
+				sel.Where = []Where{is(p, op, anyValue(p))}
 			}
 			ids := g.selected(g.head([]string{Main, "b"}[random.IntN(2)]), sel)
 			answers[n] = append(answers[n], fmt.Sprintf("%s %s: %q", p.Name, op, slices.Sorted(slices.Values(ids))))

@@ -123,7 +123,7 @@ func (w *world) updateHuts(c *change) {
 	}
 	beds := w.hut.Property("beds")
 	c.statements = append(c.statements, func(tx *Tx) error {
-		return tx.Update(w.hut, map[*model.Property]value.Value{beds: to}, idsWhere(tx, w.hut, Where{beds, "=", from})...)
+		return tx.Update(w.hut, map[*model.Property]value.Value{beds: to}, idsWhere(tx, w.hut, is(beds, "=", from))...)
 	})
 }
 
@@ -144,7 +144,7 @@ func (w *world) deleteTrails(c *change) {
 			c.state.remove(n)
 		}
 	}
-	c.statements = append(c.statements, func(tx *Tx) error { return tx.Delete(w.trail, idsWhere(tx, w.trail, Where{model.Dst, "=", to})...) })
+	c.statements = append(c.statements, func(tx *Tx) error { return tx.Delete(w.trail, idsWhere(tx, w.trail, is(model.Dst, "=", to))...) })
 }
 
 func (w *world) write() {

@@ -15,6 +15,8 @@ import (
 const (
 	batchSize  = 1024
 	batchBytes = 1 << 20
+	// A statement that gives more than firstBatchSize small rows is made again in another way.
+	firstBatchSize = 8 * batchSize
 )
 
 // An Entity is a node or an edge.
@@ -150,6 +152,7 @@ func batches(c *conn, sql string, p params, most int) iter.Seq2[Batch, bool] {
 		for cells := range c.rows(sql, p...) {
 			if len(block) == cap(block) {
 				block = make([]value.Value, 0, len(cells)*min(2*len(rows)+1, most-len(rows), 128))
+				rows = slices.Grow(rows, cap(block)/len(cells))
 			}
 			block = append(block, cells...)
 			rows = append(rows, slices.Clip(block[len(block)-len(cells):]))
@@ -174,7 +177,7 @@ func firstRows(c *conn, sql string, p params, limit int) (rows Batch, more bool)
 	return rows, more
 }
 
-// scan is [firstRows] for the entities whose ids meet some bounds, in the order of
+// scan is [firstRows] for the entities that meet some conditions, in the order of
 // the ids. list starts with the id. An index gives that order for one segment, so
 // each layer is read by itself.
 func (v view) scan(c *conn, t *model.EntityType, list string, bounds []Where, limit int) (rows Batch, more bool) {
@@ -185,9 +188,7 @@ func (v view) scan(c *conn, t *model.EntityType, list string, bounds []Where, li
 		if last != nil {
 			sql += " AND r.id <= " + p.bind(last)
 		}
-		for _, w := range bounds {
-			sql += " AND r.id " + w.Op + " " + p.bind(w.Value)
-		}
+		sql += clause{c.dialect, v, &p}.and(t, true, bounds...)
 		part, more := firstRows(c, sql+" ORDER BY r.id", p, limit)
 		if more {
 			last = part[len(part)-1][0]
@@ -203,7 +204,7 @@ func (v view) scan(c *conn, t *model.EntityType, list string, bounds []Where, li
 
 // page returns the first rows of v from an id on.
 func (v view) page(c *conn, t *model.EntityType, from string) []*row {
-	batch, _ := v.scan(c, t, rowColumns(t), []Where{{model.ID, ">=", from}}, 256)
+	batch, _ := v.scan(c, t, rowColumns(t), []Where{{Property: model.ID, Op: ">=", Value: from}}, 256)
 	return readRows(t, batch)
 }
 

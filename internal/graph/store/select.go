@@ -16,24 +16,25 @@ import (
 )
 
 // A Selection asks for some fields of some entities of one type. It is all that a
-// query needs of a database. Its values have their property's own type, and none is null.
+// query needs of a database. Its keys have their properties' own types, and none is null.
 type Selection struct {
 	Type *model.EntityType
-	// Fields are what each row holds. There is at least one.
+	// Fields are what each row holds. There is at least one, and nil gives null.
 	Fields []*model.Property
 	// By, unless it is empty, keeps the entities in which these properties equal
 	// one of Keys. The keys are distinct, and an index starts with the properties.
 	By   []*model.Property
 	Keys [][]value.Value
+	// Dense says that the keys are of one property, rise, and have few others between them,
+	// whose entities may come too.
+	Dense bool
 	// Any says that one entity of each key is enough.
 	Any bool
 	// Where holds further conditions.
 	Where []Where
-	// Order, unless it is nil, sorts by a property, with null lowest, and then by rising
-	// id. No row then comes before one of an earlier batch, though a batch may be in any
-	// order. It goes with at most one key.
-	Order      *model.Property
-	Descending bool
+	// Order, unless it is nil, sorts by these and then by rising id. No row then comes before
+	// one of an earlier batch, though a batch may be in any order. It goes with at most one key.
+	Order []Sort
 	// First is how many rows of an ordered selection are likely to be enough.
 	First int
 	// Leaf promises that whoever takes the batches neither selects nor waits meanwhile.
@@ -44,15 +45,11 @@ type Selection struct {
 	Totals []Total
 }
 
-// A Where compares a property, [model.ID], [model.Src] or [model.Dst] with a value.
-type Where struct {
-	Property *model.Property
-	// Op is one of = != < <= > >=.
-	Op    string
-	Value value.Value
+// A Sort is one key of an order, in which null is lowest.
+type Sort struct {
+	Property   *model.Property
+	Descending bool
 }
-
-var comparisons = []string{"=", "!=", "<", "<=", ">", ">="}
 
 // A Batch is some rows of a selection. It is not empty, and may be kept. A row that
 // is kept keeps its neighbours in memory too.
@@ -85,8 +82,13 @@ func (tx *Tx) withRows(_ context.Context, use func(*conn)) error {
 	return tx.err
 }
 
-func (tx *Tx) firstRows(ctx context.Context, list, from string, p params) (rows Batch, more bool, err error) {
-	err = tx.withRows(ctx, func(c *conn) { rows, more = firstRows(c, "SELECT "+list+" FROM "+from, p, batchSize) })
+func (tx *Tx) firstRows(ctx context.Context, list, from string, p params) (Batch, bool, error) {
+	return plainFirstRows(ctx, tx, list, from, p)
+}
+
+func plainFirstRows(ctx context.Context, s rowSource, list, from string, p params) (rows Batch, more bool, err error) {
+	sql := "SELECT " + list + " FROM " + from
+	err = s.withRows(ctx, func(c *conn) { rows, more = firstRows(c, sql, p, firstBatchSize) })
 	return rows, more, err
 }
 
@@ -101,44 +103,73 @@ type selector struct {
 }
 
 func (s selector) run() error {
-	for _, w := range s.Where {
-		if !slices.Contains(comparisons, w.Op) {
-			return fmt.Errorf("unknown comparison %q", w.Op)
-		}
-	}
 	if s.Totals != nil {
 		return s.totals()
 	}
 	if len(s.By) > 0 {
-		for keys := range inBatches(s.Keys, len(s.By)) {
+		for keys := range slices.Chunk(s.Keys, 128) {
 			if err := s.found(keys); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	onlyIDs := !slices.ContainsFunc(s.Where, func(w Where) bool { return !s.namesID(w.Property) })
+	served := slices.DeleteFunc(slices.Clone(s.Where), func(w Where) bool { return !w.Served(s.Type) })
+	otherIndex := slices.ContainsFunc(served, func(w Where) bool { return !s.Type.IsID(w.Property) })
 	switch {
-	case s.Where == nil && s.startStream():
+	case len(served) == 0 && s.startStream():
 		return s.stream(nil)
-	case onlyIDs && (s.Order == nil && !s.Leaf || s.inIDOrder()):
+	case s.inIDOrder() && !otherIndex, s.Order == nil && s.Where == nil:
 		return s.scan()
 	}
 	return s.found(nil)
 }
 
-func (s selector) namesID(p *model.Property) bool { return p == model.ID || isID(s.Type, p) }
+// withRows has a statement that may go through a whole type stop with its context.
+func (s selector) withRows(ctx context.Context, use func(*conn)) error {
+	return s.source.withRows(ctx, func(c *conn) {
+		if sqlite, ok := c.session.(*sqliteSession); ok && s.By == nil {
+			sqlite.interruptible = true
+			defer func() { sqlite.interruptible = false }()
+		}
+		use(c)
+	})
+}
 
-func (s selector) inIDOrder() bool { return s.Order != nil && s.namesID(s.Order) && !s.Descending }
+func (s selector) inIDOrder() bool {
+	return s.Order != nil && s.Type.IsID(s.Order[0].Property) && !s.Order[0].Descending
+}
+
+// list returns the columns that a SELECT gives.
+func (s selector) list() string {
+	names := make([]string, len(s.Fields))
+	for i, p := range s.Fields {
+		if names[i] = "NULL"; p != nil {
+			names[i] = "r." + column(s.Type, p)
+		}
+	}
+	return strings.Join(names, ", ")
+}
 
 // from returns what follows FROM, for some of the keys. The table is r.
 func (s selector) from(p *params, keys [][]value.Value) string {
-	t := s.Type
-	if len(keys) == 0 {
-		return table(t) + " r WHERE " + s.view.visible(t, "r", p) + s.conditions(p)
+	t, c := s.Type, clause{s.dialect, s.view, p}
+	if keys == nil || s.Dense {
+		sql := table(t) + " r WHERE " + s.view.visible(t, "r", p)
+		if keys != nil {
+			lowest := Where{Property: s.By[0], Op: ">=", Value: keys[0][0]}
+			highest := Where{Property: s.By[0], Op: "<=", Value: keys[len(keys)-1][0]}
+			sql += c.and(t, true, lowest, highest)
+		}
+		return sql + c.and(t, keys == nil, s.Where...)
 	}
 	for _, key := range keys {
 		*p = append(*p, key...)
+	}
+	// Null keys fill it up, so that a few prepared statements serve any number.
+	count := len(keys)
+	for ; count > 16 && count%16 > 0; count++ {
+		*p = append(*p, make([]value.Value, len(s.By))...)
 	}
 	matches, placeholders := s.view.visible(t, "r", p), make([]string, len(s.By))
 	for i, by := range s.By {
@@ -149,20 +180,8 @@ func (s selector) from(p *params, keys [][]value.Value) string {
 	if s.Any || len(s.By) == 1 && Identifies(t, s.By[0]) {
 		join = s.forEachID
 	}
-	sql := "(VALUES " + repeat("("+strings.Join(placeholders, ",")+")", len(keys)) + ") k" +
-		fmt.Sprintf(join, table(t), matches)
-	for _, w := range s.Where {
-		sql += " AND " + s.unindexed + "r." + column(t, w.Property) + " " + w.Op + " " + p.bind(w.Value)
-	}
-	return sql
-}
-
-// conditions returns Where in a form that an index can serve.
-func (s selector) conditions(p *params) (sql string) {
-	for _, w := range s.Where {
-		sql += " AND " + s.compare(s.Type, w.Property, "r.", w.Op, func() string { return p.bind(w.Value) })
-	}
-	return sql
+	return "(VALUES " + repeat("("+strings.Join(placeholders, ",")+")", count) + ") k" +
+		fmt.Sprintf(join, table(t), matches) + c.and(t, false, s.Where...)
 }
 
 func (s selector) deliver(rows Batch) error {
@@ -182,13 +201,13 @@ func (s selector) firstSize() int {
 // scan goes through the type in the order of its ids.
 func (s selector) scan() error {
 	// The id comes first, whether or not it was asked for.
-	list, bounds, extra := columns(s.Type, "r.", s.Fields), s.Where, 0
-	if !s.namesID(s.Fields[0]) {
+	list, bounds, extra := s.list(), s.Where, 0
+	if !s.Type.IsID(s.Fields[0]) {
 		list, extra = "r.id, "+list, 1
 	}
 	for size := s.firstSize(); ; size = min(4*size, batchSize) {
 		var more bool
-		rows, err := borrow(s.ctx, s.source.withRows, func(c *conn) (rows Batch) {
+		rows, err := borrow(s.ctx, s.withRows, func(c *conn) (rows Batch) {
 			rows, more = s.view.scan(c, s.Type, list, bounds, size)
 			return rows
 		})
@@ -196,8 +215,8 @@ func (s selector) scan() error {
 			return err
 		}
 		// The new lower bound replaces the others, as a database seeks by only one.
-		bounds = slices.DeleteFunc(slices.Clone(bounds), func(w Where) bool { return strings.HasPrefix(w.Op, ">") })
-		bounds = append(bounds, Where{model.ID, ">", rows[len(rows)-1][0]})
+		bounds = slices.DeleteFunc(slices.Clone(bounds), func(w Where) bool { return w.Op[0] == '>' && w.Served(s.Type) })
+		bounds = append(bounds, Where{Property: model.ID, Op: ">", Value: rows[len(rows)-1][0]})
 		for i := range rows {
 			rows[i] = rows[i][extra:]
 		}
@@ -210,10 +229,10 @@ func (s selector) scan() error {
 // found delivers the rows of some keys. Mostly one statement gives them all.
 // Otherwise it lists their numbers, and reads them a batch at a time.
 func (s selector) found(keys [][]value.Value) error {
-	if s.Order == nil || s.inIDOrder() {
+	if s.Order == nil || s.inIDOrder() && keys != nil {
 		var p params
 		from := s.from(&p, keys)
-		rows, more, err := s.source.firstRows(s.ctx, columns(s.Type, "r.", s.Fields), from, p)
+		rows, more, err := s.source.firstRows(s.ctx, s.list(), from, p)
 		if err != nil {
 			return err
 		}
@@ -231,7 +250,7 @@ func (s selector) found(keys [][]value.Value) error {
 	for done := 0; ; size *= 32 {
 		var p params
 		sql := s.numbers(&p, keys, done+size) + limitClause + " OFFSET ?"
-		numbers, err := borrow(s.ctx, s.source.withRows, func(c *conn) []int64 {
+		numbers, err := borrow(s.ctx, s.withRows, func(c *conn) []int64 {
 			return collect(c, firstInteger, sql, append(p, int64(size), int64(done))...)
 		})
 		if err == nil {
@@ -253,9 +272,9 @@ func (s selector) startStream() bool { return s.Leaf && s.Order == nil && stream
 func (s selector) stream(keys [][]value.Value) error {
 	defer streams.Release(1)
 	var p params
-	sql := "SELECT " + columns(s.Type, "r.", s.Fields) + " FROM " + s.from(&p, keys)
+	sql := "SELECT " + s.list() + " FROM " + s.from(&p, keys)
 	var refusal error // is no fault of the connection's
-	err := s.source.withRows(s.ctx, func(c *conn) {
+	err := s.withRows(s.ctx, func(c *conn) {
 		for rows := range batches(c, sql, p, batchSize) {
 			if refusal = s.each(rows); refusal != nil {
 				break
@@ -270,16 +289,21 @@ func (s selector) numbers(p *params, keys [][]value.Value, most int) string {
 	if s.Order == nil {
 		return "SELECT r.row FROM " + s.from(p, keys)
 	}
-	by, direction, nulls := column(s.Type, s.Order), " ASC", " NULLS FIRST"
-	if s.Descending {
-		direction, nulls = " DESC", " NULLS LAST"
-	}
-	if s.Order.Type.Nullable { // or else this would keep PostgreSQL from its index
-		direction += nulls
-	}
-	list, order := "r.row, r.id", " ORDER BY r."+by+direction
-	if !s.namesID(s.Order) {
-		list, order = list+", r."+by, order+", r.id"
+	list, order := "r.row, r.id", " ORDER BY "
+	for i, key := range append(slices.Clip(s.Order), Sort{Property: model.ID}) {
+		by, direction, nulls := "r."+column(s.Type, key.Property), " ASC", " NULLS FIRST"
+		if key.Descending {
+			direction, nulls = " DESC", " NULLS LAST"
+		}
+		if key.Property.Type.Nullable { // or else this would keep PostgreSQL from its index
+			direction += nulls
+		}
+		if order += by + direction; s.Type.IsID(key.Property) {
+			break
+		}
+		if order += ", "; !slices.ContainsFunc(s.Order[:i], func(k Sort) bool { return k.Property == key.Property }) {
+			list += ", " + by
+		}
 	}
 	if len(keys) > 0 || len(s.view) == 1 {
 		return "SELECT r.row FROM " + s.from(p, keys) + order
@@ -288,7 +312,8 @@ func (s selector) numbers(p *params, keys [][]value.Value, most int) string {
 	layers := make([]string, len(s.view))
 	for i := range layers {
 		layers[i] = "SELECT * FROM (SELECT " + list + " FROM " + table(s.Type) + " r WHERE " +
-			s.view.inLayer(i, s.Type, "r", p) + s.conditions(p) + order + limitClause + ") layer"
+			s.view.inLayer(i, s.Type, "r", p) + clause{s.dialect, s.view, p}.and(s.Type, true, s.Where...) +
+			order + limitClause + ") layer"
 		p.bind(int64(most))
 	}
 	return "SELECT r.row FROM (" + strings.Join(layers, " UNION ALL ") + ") r" + order
@@ -297,8 +322,8 @@ func (s selector) numbers(p *params, keys [][]value.Value, most int) string {
 // numbered delivers the rows with some numbers.
 func (s selector) numbered(numbers []int64) (err error) {
 	read := func(numbers []int64) (rows Batch, fits bool) {
-		err = s.source.withRows(s.ctx, func(c *conn) {
-			rows, fits = numbered(c, s.Type, columns(s.Type, "r.", s.Fields), numbers)
+		err = s.withRows(s.ctx, func(c *conn) {
+			rows, fits = numbered(c, s.Type, s.list(), numbers)
 		})
 		return rows, fits || err != nil
 	}

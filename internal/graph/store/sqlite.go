@@ -32,6 +32,7 @@ var sqliteDialect = &dialect{
 	forEachKey:  " CROSS JOIN %s r WHERE %s",
 	forEachID:   " CROSS JOIN %s r WHERE r.row = (SELECT row FROM %[1]s r WHERE %s LIMIT 1)",
 	unindexed:   "+",
+	position:    "instr",
 	scanIndex:   true,
 	changedIDs: `SELECT id FROM changes WHERE version IN (SELECT value FROM json_each(?1)) AND type = ?2 AND id >= ?3
 		ORDER BY id LIMIT CAST(?4 AS BIGINT)`,

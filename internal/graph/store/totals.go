@@ -37,7 +37,7 @@ func (s selector) totals() error {
 	}
 	var p params
 	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + s.from(&p, nil)
-	totals, err := borrow(s.ctx, s.source.withRows, func(c *conn) []value.Value {
+	totals, err := borrow(s.ctx, s.withRows, func(c *conn) []value.Value {
 		return one(c, s.readTotals, sql, p...)
 	})
 	if err != nil {

@@ -7,8 +7,10 @@ import (
 	"cmp"
 	"database/sql/driver"
 	"encoding/binary"
+	"iter"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/lockstep/lockstep/internal/graph/model"
@@ -238,23 +240,38 @@ func AppendKey(dst []byte, values ...Value) []byte {
 }
 
 // Items returns the items of a list, or none for null.
-func Items(v Value) []Value {
-	b, _ := v.([]byte)
-	var items []Value
-	for b = b[min(1, len(b)):]; len(b) >= 9; {
-		tag, n := b[0], binary.BigEndian.Uint64(b[1:])
-		b = b[9:]
-		switch tag {
-		case tagInt:
-			items = append(items, int64(n))
-		case tagFloat:
-			items = append(items, math.Float64frombits(n))
-		case tagString:
-			n = min(n, uint64(len(b)))
-			items, b = append(items, string(b[:n])), b[n:]
-		default:
-			items = append(items, Uint(n))
+func Items(v Value) []Value { return slices.Collect(items(v)) }
+
+// Has reports whether one of a list's items equals a value of like type.
+func Has(list, v Value) bool {
+	for item := range items(list) {
+		if Compare(item, v) == 0 {
+			return true
 		}
 	}
-	return items
+	return false
+}
+
+func items(v Value) iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		b, _ := v.([]byte)
+		for b = b[min(1, len(b)):]; len(b) >= 9; {
+			var item Value
+			tag, n := b[0], binary.BigEndian.Uint64(b[1:])
+			switch b = b[9:]; tag {
+			case tagInt:
+				item = int64(n)
+			case tagFloat:
+				item = math.Float64frombits(n)
+			case tagString:
+				n = min(n, uint64(len(b)))
+				item, b = string(b[:n]), b[n:]
+			default:
+				item = Uint(n)
+			}
+			if !yield(item) {
+				return
+			}
+		}
+	}
 }

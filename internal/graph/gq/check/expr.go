@@ -77,6 +77,7 @@ type Expr struct {
 	// Text spells the expression. Equal texts of one Op mean the same.
 	Text string
 
+	// Args is nil for a Count of rows.
 	Args  []*Expr
 	Var   *Var            // of a Property or a Node
 	Prop  *model.Property // of a Property; model.ID for a Node
@@ -185,11 +186,12 @@ func typed(w *syntax.Expr, op Op, result model.Scalar) *Expr {
 // read has the variable's rows carry the property that e names, and returns e.
 func (e *Expr) read() *Expr {
 	v := e.Var
-	if !v.IsEdge && v.Type.IsID(e.Prop) {
-		return e
+	if e.Prop != model.ID && (v.IsEdge || !v.Type.IsID(e.Prop)) {
+		e.Slot = slices.Index(v.Fields, e.Prop)
 	}
-	if e.Slot = slices.Index(v.Fields, e.Prop); e.Slot < 0 {
-		e.Slot, v.Fields = len(v.Fields), append(v.Fields, e.Prop)
+	if e.Slot < 0 {
+		e.Slot, v.Fields, v.Uses = len(v.Fields), append(v.Fields, e.Prop), append(v.Uses, 0)
 	}
+	v.Uses[e.Slot]++
 	return e
 }

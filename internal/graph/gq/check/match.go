@@ -25,12 +25,19 @@ type Var struct {
 	// Fields holds the id, then what else the query reads of it. For an edge of
 	// several types, a property stands for those of its name.
 	Fields []*model.Property
+	// Uses counts, for each field, the places that need its value.
+	Uses []int
+	// ID gives its id.
+	ID *Expr
 
 	// first is the offset of its first mention.
 	first int
 	// declared says that a binding gives it its type.
 	declared bool
 }
+
+// Needed reports whether the query needs more of a node than that one walk ends at it.
+func (v *Var) Needed() bool { return v.Uses[0] > 1 || len(v.Fields) > 1 }
 
 func (v *Var) describe() string {
 	if v.Type == nil {
@@ -39,15 +46,18 @@ func (v *Var) describe() string {
 	return "a " + v.Type.Name + " " + string(v.Type.Kind)
 }
 
-// ID returns the expression for v's id.
-func (v *Var) ID() *Expr { return &Expr{Op: Node, Text: v.Name, Var: v, Prop: model.ID} }
+func newVar(name string) *Var {
+	v := &Var{Name: name, Fields: []*model.Property{model.ID}, Uses: []int{0}}
+	v.ID = &Expr{Op: Node, Text: name, Var: v, Prop: model.ID}
+	return v
+}
 
 // identity returns what tells v's entities apart. Edges of two types may share an id.
 func (v *Var) identity() []*Expr {
 	if len(v.Edges) > 1 {
-		return []*Expr{v.ID(), (&Expr{Op: Property, Var: v, Prop: TypeName}).read()}
+		return []*Expr{v.ID.read(), (&Expr{Op: Property, Var: v, Prop: TypeName}).read()}
 	}
-	return []*Expr{v.ID()}
+	return []*Expr{v.ID.read()}
 }
 
 // A Block is a pattern. A solution satisfies all that it holds.
@@ -112,7 +122,8 @@ func (c *checker) bind(s *scope, name model.Token) *Var {
 	if c.variables == maxVariables {
 		name.Fail("a query may have at most %d variables", maxVariables)
 	}
-	v := &Var{Name: name.Text, Slot: c.slots, Fields: []*model.Property{model.ID}, first: name.Offset}
+	v := newVar(name.Text)
+	v.Slot, v.first = c.slots, name.Offset
 	c.variables++
 	c.slots++
 	s.block.Vars = append(s.block.Vars, v)

@@ -66,9 +66,9 @@ func (s *scope) node(name model.Token) *Expr {
 		name.Fail("%s is an edge, which can only be counted; use %[1]s.@id, a property, or a node at either end",
 			v.Name)
 	}
-	e := v.ID()
+	e := *v.ID.read()
 	e.Position = name.Position
-	return e
+	return &e
 }
 
 // property checks "$variable.name". [Expr.read] must follow if its value is needed.
@@ -148,18 +148,15 @@ func (c *checker) aggregate(s *scope, w *syntax.Expr) *Expr {
 
 // argument gives the aggregate e its argument, and the type that follows from that.
 func (c *checker) argument(s *scope, e *Expr, w *syntax.Expr) {
-	var arg *Expr
-	if written := w.Args[0]; e.Op == Count && s.binds(written) {
-		arg = s.mention(written.Tokens[0]).ID()
-	} else {
-		arg = c.output(s, written).plain("an aggregate")
-	}
-	e.Args, e.Distinct = []*Expr{arg}, w.Distinct
-	switch {
-	case e.Op == Count:
-		if e.Distinct && arg.Op == Node {
-			e.Args = arg.Var.identity()
+	if e.Distinct = w.Distinct; e.Op == Count && s.binds(w.Args[0]) {
+		if v := s.mention(w.Args[0].Tokens[0]); e.Distinct {
+			e.Args = v.identity()
 		}
+		return
+	}
+	arg := c.output(s, w.Args[0]).plain("an aggregate")
+	switch e.Args = []*Expr{arg}; {
+	case e.Op == Count:
 	case e.Distinct:
 		e.Fail("%s takes no distinct; only count does", e.Op)
 	case e.Op == Min || e.Op == Max:

@@ -66,7 +66,7 @@ func (r *Read) Ranking() *Expr {
 
 // Arm returns the read that gives the best nodes of one arm of an rrf, in order.
 func (r *Read) Arm(ranking *Expr) *Read {
-	node := ranking.Args[0].Var.ID()
+	node := ranking.Args[0].Var.ID.read()
 	return &Read{
 		Match: r.Match, Columns: []Column{{Expr: node}}, Distinct: true, Limit: r.Limit, Slots: r.Slots,
 		Order: []Key{{ranking, ranking.Op == BM25}}, Ties: []Key{{Expr: node}},

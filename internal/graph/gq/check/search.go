@@ -37,7 +37,9 @@ func (c *checker) search(s *scope, w *syntax.Expr) *Expr {
 // searched checks the property and the query that a call begins with.
 func (c *checker) searched(s *scope, w *syntax.Expr) []*Expr {
 	prop, query := c.property(s, w.Args[0]), c.expr(s, w.Args[1])
-	if Op(w.Op) != BM25 { // which reads the text index instead
+	if Op(w.Op) == BM25 {
+		prop.Var.ID.read() // by which the text index knows it
+	} else {
 		prop.read()
 	}
 	switch {

@@ -97,7 +97,9 @@ func (c *checker) endpoint(s *scope, name model.Token) *Var {
 		name.Fail("%s is a parameter, but a traversal joins nodes; bind one first, as in $n: Type { key: %[1]s }",
 			name.Text)
 	}
-	return c.bind(s, name)
+	v := c.bind(s, name)
+	v.ID.read()
+	return v
 }
 
 // orient infers the types of the walks' ends, and turns round a walk whose

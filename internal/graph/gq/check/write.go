@@ -79,7 +79,9 @@ func (c *checker) writeTo(t *model.EntityType, written syntax.Write) Write {
 		w.complete(written.Type.Position)
 		return w
 	}
-	v := &Var{Type: t, IsEdge: t.Kind == model.Edge, Edges: []*model.EntityType{t}, Fields: []*model.Property{model.ID}}
+	v := newVar("")
+	v.Type, v.IsEdge, v.Edges = t, t.Kind == model.Edge, []*model.EntityType{t}
+	v.ID.read()
 	w.Where, c.conditions = &Block{Vars: []*Var{v}}, 0
 	c.filter(&scope{block: w.Where, subject: v}, written.Where)
 	return w

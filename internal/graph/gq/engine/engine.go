@@ -50,6 +50,9 @@ type run struct {
 	searches map[*check.Expr]*search
 	// totals holds the aggregates of the group that is being returned.
 	totals []value.Value
+	sweep  sweep
+	// tabled counts what the run has taken of tableBytes.
+	tabled int64
 }
 
 // within calls work with a run that is held to the engine's limits.
@@ -60,6 +63,7 @@ func (e *Engine) within(ctx context.Context, s state, in check.Inputs, work func
 	for _, t := range e.schema.Types {
 		r.allowed += e.Limits.ExaminedPerEntity * s.Count(t)
 	}
+	defer func() { tableBytes.Release(r.tabled) }()
 	if work(r); r.err != nil && limited.Err() != nil {
 		return cmp.Or(ctx.Err(), r.tooSlow())
 	}
@@ -115,15 +119,14 @@ func (r *run) read(read *plan.Read) []record {
 		return nil
 	}
 	res := &result{run: r, read: read, keys: make([]value.Value, len(read.Keys)), seen: map[string]bool{}}
-	m, start := match{run: r, steps: read.Steps, last: res.add, result: res}, []row{make(row, read.Slots)}
+	m, start := &match{run: r, result: res, sure: 1}, []row{make(row, read.Slots)}
 	if read.Aggregates == nil {
-		m.push(0, start)
-	} else if r.totals = r.storedTotals(read); r.totals != nil {
+		m.pipeline(read.Steps, res.add)(start)
+	} else if r.totals = m.storedTotals(read); r.totals != nil {
 		res.add(start)
 	} else {
 		g := &groups{result: res, byKey: map[string]*group{}}
-		m.last = g.add
-		m.push(0, start)
+		m.pipeline(read.Steps, g.add)(start)
 		g.finish()
 	}
 	res.trim()

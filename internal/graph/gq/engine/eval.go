@@ -17,10 +17,10 @@ func (r *run) eval(e *check.Expr, in row) value.Value {
 		return in[e.Var.Slot][e.Slot]
 	case e.Block != nil:
 		return in[e.Slot][0]
-	case e.Args == nil:
-		return e.Eval(r.in)
 	}
 	switch e.Op {
+	case check.Constant, check.Parameter, check.Now:
+		return e.Eval(r.in)
 	case check.And:
 		return r.connect(e.Args, no, yes, in)
 	case check.Or:
@@ -82,6 +82,9 @@ func (r *run) holds(e *check.Expr, left, right value.Value) bool {
 	case check.StartsWith:
 		return strings.HasPrefix(left.(string), right.(string))
 	case check.Has:
+		if !e.Args[0].Fixed() {
+			return value.Has(left, right)
+		}
 		_, found := slices.BinarySearchFunc(r.items(e.Args[0], left), right, value.Compare)
 		return found
 	}

@@ -33,58 +33,61 @@ func legsOf(step *plan.Step) (legs []leg) {
 	return legs
 }
 
-// expand follows a walk from each row.
-func (m *match) expand(step *plan.Step, rows []row, next sink) {
-	if !step.Closes {
-		next = m.withFields(step.Far(), next)
+// expand returns the sink that follows a walk from each row.
+func (m *match) expand(step *plan.Step, rest []plan.Step, last sink) sink {
+	next := m.pipeline(rest, last)
+	switch w := step.Walk; {
+	case w.Max > 1 && w.From.Type == w.To.Type:
+		out := &output{next: next}
+		return func(rows []row) { m.travel(step, rows, out) }
+	case w.Min > 1: // no path goes on from a node of another type
+		return func([]row) {}
 	}
-	// No path goes on from a node of another type.
-	if w := step.Walk; w.Max > 1 && w.From.Type == w.To.Type {
-		m.travel(step, rows, &output{next: next})
-	} else if w.Min == 1 {
-		m.hop(step, rows, next)
-	}
+	return m.hop(step, onlyFilters(rest), next)
 }
 
 // hop gives a row for each edge if the walk binds it, and else for each neighbour.
-func (m *match) hop(step *plan.Step, rows []row, next sink) {
+func (m *match) hop(step *plan.Step, leaf bool, next sink) sink {
 	w, far, legs := step.Walk, step.Far(), legsOf(step)
-	// A row looks for edges by their near end, and by the far one too if it has that.
-	ends, sought := 1, newLookup(len(rows))
-	for _, in := range rows {
-		if step.Closes {
-			ends = 2
-			sought.add(in, in[step.Var.Slot][0], in[far.Slot][0])
-		} else {
-			sought.add(in, in[step.Var.Slot][0])
-		}
-	}
-	var seen map[[2]string]bool
-	if w.Var == nil && !step.Any && (len(legs) != 1 || !plan.OnePerPair(legs[0].edge)) {
-		const likelyNeighbours = 3
-		seen = make(map[[2]string]bool, likelyNeighbours*len(sought.keys))
-	}
+	repeats := w.Var == nil && !step.Any && (len(legs) != 1 || !plan.OnePerPair(legs[0].edge))
+	var seen map[[2]string]struct{}
+	var joins []*join
 	for _, leg := range legs {
-		indexed := 1
-		if plan.OnePerPair(leg.edge) {
-			indexed = ends
+		// A row looks for edges by their near end, and by the far one too if it has that.
+		by := plan.Access{Equal: []plan.Test{{Property: leg.near, Value: step.Var.ID}}, Indexed: 1}
+		if step.Closes {
+			if by.Equal = append(by.Equal, plan.Test{Property: leg.far, Value: far.ID}); plan.OnePerPair(leg.edge) {
+				by.Indexed = 2
+			}
 		}
-		j := newJoin(leg.edge, w.Var, []*model.Property{leg.near, leg.far}[:ends], indexed, sought, next)
-		j.Any = step.Any && indexed == ends
+		j := m.newJoin(leg.edge, w.Var, by, nil, next)
+		j.Leaf, j.Any = leaf, step.Any && by.Indexed == len(by.Equal)
+		joins = append(joins, j)
+		if !repeats && !w.Undirected && !far.Needed() {
+			continue
+		}
 		nearColumn, farColumn := j.column(leg.near), j.column(leg.far)
 		j.skip = func(edge []value.Value) bool {
 			pair := [2]string{edge[nearColumn].(string), edge[farColumn].(string)}
-			if seen == nil {
+			if !repeats {
 				return w.Undirected && leg.near == model.Dst && pair[0] == pair[1] // the other leg had this loop
 			}
 			before := len(seen)
-			seen[pair] = true
+			seen[pair] = struct{}{}
 			return len(seen) == before
 		}
 		if !step.Closes {
 			j.complete = func(to row, edge []value.Value) { to[far.Slot] = edge[farColumn : farColumn+1] }
 		}
-		m.join(j)
+	}
+	return func(rows []row) {
+		if clear(seen); repeats && seen == nil {
+			const likelyNeighbours = 3
+			seen = make(map[[2]string]struct{}, likelyNeighbours*len(rows))
+		}
+		for _, j := range joins {
+			j.take(rows)
+		}
 	}
 }
 

@@ -153,7 +153,7 @@ func (s textSource) fill(ctx context.Context, segment *text.Segment, key indexKe
 	}
 	sel := store.Selection{Type: key.t, Fields: []*model.Property{model.ID, key.p}}
 	if ids == nil {
-		sel.Order = model.ID
+		sel.Order = []store.Sort{{Property: model.ID}}
 		return s.at.Select(ctx, sel, add)
 	}
 	for some := range slices.Chunk(ids, 128) {

@@ -3,47 +3,71 @@ package engine
 import (
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
+	"github.com/lockstep/lockstep/internal/graph/gq/plan"
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/store"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-// A join pairs rows with the entities of one type that they look for.
+// A join pairs rows with the entities of one type that they look for. It reads these in
+// the cheapest of three ways: key by key, as one range of an index, or once and for all.
 type join struct {
+	*match
 	store.Selection
 	// v is what stands for the entity in a row, or nil.
-	v      *check.Var
-	sought *lookup
-	// compared holds the places of the fields that must equal a row's key.
+	v *check.Var
+	// typeName is the place of [check.TypeName] among v's fields, or -1.
+	typeName int
+	// compared holds the places of the fields that the tests are about.
+	tests    []plan.Test
 	compared []int
-	out      *output
+	out      output
+	// counted says that the pairs count as examined, and sweeps that each batch is a [sweep].
+	counted, sweeps bool
 
 	// These may be nil. skip leaves out an entity, complete adds to a row that has its
 	// entity, and enough is asked after each batch.
 	skip     func(entity []value.Value) bool
 	complete func(to row, entity []value.Value)
 	enough   func(store.Batch) bool
+
+	// places numbers the keys that the batch of rows looks for. For each, seekers holds
+	// the rows, and keys the part that is indexed.
+	places  map[string]int
+	seekers [][]row
+	keys    [][]value.Value
+	// These are room for keys.
+	allKeys []value.Value
+	encoded []byte
+
+	// spent is what the reads so far have cost, as a number of entities in a scan.
+	spent int64
+	// table, once it is made, holds every entity by its key.
+	table    map[string]store.Batch
+	tooLarge bool
 }
 
-// newJoin returns a join on some properties, with the first few of which an index starts.
-func newJoin(t *model.EntityType, v *check.Var, on []*model.Property, indexed int, sought *lookup, next sink) *join {
-	j := &join{Selection: store.Selection{Type: t}, v: v, sought: sought, out: &output{next: next}}
-	if v != nil {
+// newJoin returns a join that reads the fields of v that have more uses than those that the store takes over.
+func (m *match) newJoin(t *model.EntityType, v *check.Var, by plan.Access, taken map[int]int, next sink) *join {
+	j := &join{match: m, v: v, tests: by.Equal, out: output{next: next}, counted: true}
+	if j.Type = t; v != nil {
 		j.Fields = slices.Clone(v.Fields)
 	}
+	j.typeName = slices.Index(j.Fields, check.TypeName)
 	for i, p := range j.Fields {
-		if p == check.TypeName {
-			j.Fields[i] = model.ID // which holds its place
+		if p == check.TypeName || v.Uses[i] == taken[i] {
+			j.Fields[i] = nil
 		} else if p.Index >= 0 {
 			j.Fields[i] = t.Property(p.Name)
 		}
 	}
-	for _, p := range on {
-		j.compared = append(j.compared, j.column(p))
-	}
-	if indexed > 0 {
-		j.By, j.Keys = on[:indexed], sought.prefixes(indexed)
+	for i, test := range by.Equal {
+		if j.compared = append(j.compared, j.column(test.Property)); i < by.Indexed {
+			j.By = append(j.By, test.Property)
+		}
 	}
 	return j
 }
@@ -56,125 +80,179 @@ func (j *join) column(p *model.Property) int {
 	return slices.Index(j.Fields, p)
 }
 
-// join sends on a row for each entity and each row that looks for it.
-func (m *match) join(j *join) {
-	key, typeName := make([]value.Value, len(j.compared)), -1
-	if j.v != nil {
-		typeName = slices.Index(j.v.Fields, check.TypeName)
+// take sends on a row for each of some rows and each entity that it looks for.
+func (j *join) take(rows []row) {
+	if j.file(rows); len(j.keys) == 0 {
+		return
 	}
-	for entities := range m.batches(j.Selection) {
-		for _, entity := range entities {
-			for i, column := range j.compared {
-				key[i] = entity[column]
-			}
-			partners := m.seeking(j.sought, key...)
-			if len(partners) > 0 && j.skip != nil && j.skip(entity) {
-				partners = nil
-			}
-			if m.examine(max(1, len(partners))); m.err != nil || m.done {
+	if j.table == nil && !j.tooLarge && j.spent > 0 && j.spent >= j.state.Count(j.Type) {
+		j.tabulate()
+	}
+	if j.table == nil {
+		j.read(j.selection())
+		return
+	}
+	if j.sweeps {
+		j.sweep = sweep{}
+	}
+	for key := range j.places {
+		for _, entity := range j.table[key] {
+			if j.pair(entity); j.err != nil || j.done {
 				return
 			}
-			if typeName >= 0 {
-				entity[typeName] = j.Type.Name
-			}
-			for _, in := range partners {
-				to := j.out.add(in)
-				if j.v != nil {
-					to[j.v.Slot] = entity
-				}
-				if j.complete != nil {
-					j.complete(to, entity)
-				}
+		}
+	}
+	j.out.flush()
+}
+
+func (j *join) file(rows []row) {
+	if clear(j.places); j.places == nil {
+		j.places = make(map[string]int, len(rows))
+	}
+	j.seekers, j.keys = slices.Grow(j.seekers[:0], len(rows)), slices.Grow(j.keys[:0], len(rows))
+	j.allKeys = slices.Grow(j.allKeys[:0], len(rows))
+	key := make([]value.Value, 0, len(j.tests))
+	for i := range rows {
+		j.seek(rows[i:i+1:i+1], key)
+	}
+}
+
+// seek files one row under each key that passes the tests and goes on from a start.
+// It leaves out a value that no entity can have.
+func (j *join) seek(one []row, start []value.Value) {
+	if len(start) == len(j.tests) {
+		j.encoded = value.AppendKey(j.encoded[:0], start...)
+		if place, known := j.places[string(j.encoded)]; known {
+			j.seekers[place] = append(j.seekers[place], one...)
+		} else {
+			j.places[string(j.encoded)] = len(j.keys)
+			j.seekers, j.keys = append(j.seekers, one), append(j.keys, cloneInto(&j.allKeys, start[:len(j.By)]))
+		}
+		return
+	}
+	test := j.tests[len(start)]
+	choices := []value.Value{j.eval(test.Value, one[0])}
+	if test.Among {
+		choices = j.items(test.Value, choices[0])
+		j.examine(max(0, len(choices)-1))
+	}
+	for _, choice := range choices {
+		if v, fits := value.Fit(choice, test.Property.Type); fits && j.err == nil {
+			j.seek(one, append(start, v))
+		}
+	}
+}
+
+// A sweep is the latest batch of a scan that gives every node, in the order of their ids.
+type sweep struct {
+	v     *check.Var
+	nodes int
+}
+
+// selection returns one that holds the entities that are sought.
+func (j *join) selection() store.Selection {
+	sel := j.Selection
+	if sel.By == nil {
+		j.spent += j.state.Count(j.Type)
+		return sel
+	}
+	// Finding a key costs as much as going through a few entities.
+	const keyCost = 4
+	swept := j.sweep.v != nil && j.tests[0].Value == j.sweep.v.ID && len(sel.By) == 1 && !sel.Any
+	sel.Keys, sel.Dense = j.keys, swept && keyCost*len(j.keys) >= j.sweep.nodes
+	if sel.Dense || len(sel.By) < len(j.tests) {
+		order := func(a, b []value.Value) int { return slices.CompareFunc(a, b, value.Compare) }
+		slices.SortFunc(sel.Keys, order)
+		sel.Keys = slices.CompactFunc(sel.Keys, func(a, b []value.Value) bool { return order(a, b) == 0 })
+	}
+	if !sel.Dense {
+		j.spent += keyCost * int64(len(sel.Keys))
+	}
+	return sel
+}
+
+func (j *join) read(sel store.Selection) {
+	for entities := range j.batches(sel) {
+		j.out.expect(len(entities))
+		if j.sweeps {
+			j.sweep = sweep{j.v, len(entities)}
+		}
+		for _, entity := range entities {
+			if j.pair(entity); j.err != nil || j.done {
+				return
 			}
 		}
 		j.out.flush()
-		if m.done = m.done || j.enough != nil && j.enough(entities); m.done {
+		if j.done = j.done || j.enough != nil && j.enough(entities); j.done {
 			return
 		}
 	}
 }
 
-// An output gathers the rows that a step gives into batches.
-type output struct {
-	next sink
-	rows []row
-	// spare is room for rows, taken in growing blocks.
-	spare row
-}
-
-// add gives a copy of a row, which the caller completes at once.
-func (o *output) add(from row) row {
-	if len(o.rows) == batchRows {
-		o.flush()
+func (j *join) keyOf(entity []value.Value) []byte {
+	j.encoded = j.encoded[:0]
+	for _, column := range j.compared {
+		j.encoded = value.AppendKey(j.encoded, entity[column])
 	}
-	if len(o.spare) < len(from) {
-		o.spare = make(row, len(from)*min(len(o.rows)+4, batchRows-len(o.rows)))
+	return j.encoded
+}
+
+// seeking returns the rows that look for an entity and still need solutions.
+func (j *join) seeking(entity []value.Value) []row {
+	place := 0
+	if len(j.tests) > 0 {
+		var sought bool
+		if place, sought = j.places[string(j.keyOf(entity))]; !sought {
+			return nil
+		}
 	}
-	to := o.spare[:len(from):len(from)]
-	o.spare = o.spare[len(from):]
-	copy(to, from)
-	o.rows = append(o.rows, to)
-	return to
-}
-
-func (o *output) flush() {
-	if len(o.rows) > 0 {
-		o.next(o.rows)
-		o.rows = o.rows[:0]
+	if j.settled != nil && slices.ContainsFunc(j.seekers[place], j.settled) {
+		j.seekers[place] = j.unsettled(slices.Clone(j.seekers[place]))
 	}
+	return j.seekers[place]
 }
 
-// A lookup holds a batch of rows by the values that each looks for.
-type lookup struct {
-	// keys are distinct, and rows holds those of each.
-	keys   [][]value.Value
-	rows   [][]row
-	places map[string]int
-	buffer []byte
-	// allKeys backs the keys, and firstRows the rows of a key that has one.
-	allKeys   []value.Value
-	firstRows []row
-}
-
-// newLookup returns a lookup with room for some keys.
-func newLookup(keys int) *lookup {
-	return &lookup{
-		keys: make([][]value.Value, 0, keys), rows: make([][]row, 0, keys), places: make(map[string]int, keys),
-		allKeys: make([]value.Value, 0, keys), firstRows: make([]row, 0, keys),
+// pair gives a row for each that looks for an entity.
+func (j *join) pair(entity []value.Value) {
+	partners := j.seeking(entity)
+	if len(partners) > 0 && j.skip != nil && j.skip(entity) {
+		partners = nil
+	}
+	if j.counted {
+		j.examine(max(1, len(partners)))
+	}
+	if j.typeName >= 0 {
+		entity[j.typeName] = j.Type.Name
+	}
+	for _, in := range partners {
+		to := j.out.add(in)
+		if j.v != nil {
+			to[j.v.Slot] = entity
+		}
+		if j.complete != nil {
+			j.complete(to, entity)
+		}
 	}
 }
 
-func (l *lookup) add(in row, key ...value.Value) {
-	l.buffer = value.AppendKey(l.buffer[:0], key...)
-	if i, known := l.places[string(l.buffer)]; known {
-		l.rows[i] = append(l.rows[i], in)
-		return
-	}
-	l.places[string(l.buffer)] = len(l.keys)
-	l.allKeys, l.firstRows = append(l.allKeys, key...), append(l.firstRows, in)
-	l.keys = append(l.keys, slices.Clip(l.allKeys[len(l.allKeys)-len(key):]))
-	l.rows = append(l.rows, slices.Clip(l.firstRows[len(l.firstRows)-1:]))
-}
+// tableBytes bounds the tables of the process. A join that finds no room does without.
+var tableBytes = semaphore.NewWeighted(64 << 20)
 
-// prefixes returns the distinct starts of the keys.
-func (l *lookup) prefixes(length int) [][]value.Value {
-	if len(l.keys[0]) == length {
-		return l.keys
+func (j *join) tabulate() {
+	table, taken := map[string]store.Batch{}, int64(0)
+	all := store.Selection{Type: j.Type, Fields: j.Fields, Where: j.Where, Leaf: true}
+	for entities := range j.batches(all) {
+		size := 0
+		for _, entity := range entities {
+			size += 2*entryBytes + value.Size(entity...)
+			key := string(j.keyOf(entity))
+			table[key] = append(table[key], entity)
+		}
+		if j.tooLarge = !tableBytes.TryAcquire(int64(size)); j.tooLarge {
+			tableBytes.Release(taken)
+			return
+		}
+		taken += int64(size)
 	}
-	starts := newLookup(len(l.keys))
-	for _, key := range l.keys {
-		starts.add(nil, key[:length]...)
-	}
-	return starts.keys
-}
-
-// seeking returns the rows that look for a key and still need solutions.
-func (m *match) seeking(l *lookup, key ...value.Value) []row {
-	l.buffer = value.AppendKey(l.buffer[:0], key...)
-	i, known := l.places[string(l.buffer)]
-	if !known {
-		return nil
-	}
-	l.rows[i] = m.unsettled(l.rows[i])
-	return l.rows[i]
+	j.table, j.tabled = table, j.tabled+taken
 }

@@ -61,8 +61,14 @@ func (m *meter) limit(resource string, used, allowed int64, advice string) {
 }
 
 func (m *meter) examine(rows int) {
-	m.examined += int64(rows)
-	m.limit("examined_rows", m.examined, m.allowed,
+	if m.examined += int64(rows); m.examined > m.allowed {
+		m.foresee(0)
+	}
+}
+
+// foresee fails if that many more rows would be too many to examine.
+func (m *meter) foresee(rows int64) {
+	m.limit("examined_rows", m.examined+rows, m.allowed,
 		"start from a key or an index, connect every variable by an edge, or narrow the bounds")
 }
 

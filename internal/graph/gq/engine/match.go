@@ -5,7 +5,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/gq/plan"
-	"github.com/lockstep/lockstep/internal/graph/store"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
@@ -18,45 +17,55 @@ type row [][]value.Value
 
 func (r row) id(v *check.Var) string { return r[v.Slot][0].(string) }
 
-// A sink takes a batch of rows. It may change the slice, and keep the rows.
+// A sink takes a batch of rows. It may change the slice and the rows, which are used again once it returns.
 type sink func([]row)
 
 // A match finds the solutions of one block.
 type match struct {
 	*run
-	steps []plan.Step
-	last  sink
 	// result is set for a read's own match, and says when it has enough rows.
 	result *result
+	// sure, while the pipeline is made, is how many rows are sure to come through the steps so far.
+	sure int64
 	// settled, unless it is nil, tells the rows that need no more solutions.
 	settled func(row) bool
 	// done says that no more solutions are needed at all.
 	done bool
 }
 
-// push sends rows through the steps from one on.
-func (m *match) push(i int, rows []row) {
-	rows = m.unsettled(rows)
-	if m.fail(m.ctx.Err()); m.err != nil || m.done || len(rows) == 0 {
-		return
+// pipeline returns the sink that sends rows through some steps, and their solutions to last.
+func (m *match) pipeline(steps []plan.Step, last sink) sink {
+	next := last
+	if len(steps) > 0 {
+		next = m.stage(&steps[0], steps[1:], last)
 	}
-	if i == len(m.steps) {
-		m.last(rows)
-		return
+	return func(rows []row) {
+		rows = m.unsettled(rows)
+		if m.fail(m.ctx.Err()); m.err == nil && !m.done && len(rows) > 0 {
+			next(rows)
+		}
 	}
-	next := func(rows []row) { m.push(i+1, rows) }
-	switch step := &m.steps[i]; step.Kind {
-	case plan.Scan:
-		reads := func(later plan.Step) bool { return later.Kind != plan.Filter }
-		m.scan(step, rows, next, !slices.ContainsFunc(m.steps[i+1:], reads))
-	case plan.Expand:
-		m.expand(step, rows, next)
-	case plan.Subquery:
-		m.subquery(step, rows)
-		next(rows)
-	default:
+}
+
+func (m *match) stage(step *plan.Step, rest []plan.Step, last sink) sink {
+	if step.Kind == plan.Scan || step.Kind == plan.Fetch {
+		return m.scan(step, rest, last)
+	}
+	if m.sure = 0; step.Kind == plan.Expand {
+		return m.expand(step, rest, last)
+	}
+	next := m.pipeline(rest, last)
+	if step.Kind == plan.Subquery {
+		return m.subquery(step, next)
+	}
+	return func(rows []row) {
 		next(slices.DeleteFunc(rows, func(in row) bool { return m.eval(step.Expr, in) != yes }))
 	}
+}
+
+// onlyFilters reports whether some steps read nothing.
+func onlyFilters(steps []plan.Step) bool {
+	return !slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Kind != plan.Filter })
 }
 
 func (m *match) unsettled(rows []row) []row {
@@ -66,21 +75,15 @@ func (m *match) unsettled(rows []row) []row {
 	return slices.DeleteFunc(rows, m.settled)
 }
 
-// subquery works out a block's result for each row. Meanwhile the block's slot
-// holds the row's total, which every solution that grows from the row inherits.
-func (r *run) subquery(step *plan.Step, rows []row) {
-	e := step.Expr
-	totals, slots := make([]total, len(rows)), make([]value.Value, len(rows))
-	for i, in := range rows {
-		slots[i] = &totals[i]
-		in[e.Slot] = slots[i : i+1]
-	}
+// subquery returns the sink that works out a block's result for each row. Meanwhile the
+// block's slot holds the row's total, which every solution that grows from the row inherits.
+func (r *run) subquery(step *plan.Step, next sink) sink {
+	e, inner, open := step.Expr, &match{run: r}, 0
 	totalOf := func(in row) *total { return in[e.Slot][0].(*total) }
-	inner, open, held := match{run: r, steps: step.Inner}, len(rows), r.held
 	if e.Op == check.Exists || e.Op == check.Absent {
 		inner.settled = func(in row) bool { return totalOf(in).count > 0 }
 	}
-	inner.last = func(solutions []row) {
+	solve := inner.pipeline(step.Inner, func(solutions []row) {
 		for _, in := range solutions {
 			if inner.settled != nil && !inner.settled(in) {
 				open--
@@ -88,37 +91,52 @@ func (r *run) subquery(step *plan.Step, rows []row) {
 			r.add(totalOf(in), e, in)
 		}
 		inner.done = open == 0
-	}
-	inner.push(0, slices.Clone(rows))
-	r.held = held
-	for i := range totals {
-		slots[i] = r.outcome(&totals[i], e)
+	})
+	return func(rows []row) {
+		totals, slots, held := make([]total, len(rows)), make([]value.Value, len(rows)), r.held
+		for i, in := range rows {
+			slots[i] = &totals[i]
+			in[e.Slot] = slots[i : i+1]
+		}
+		open, inner.done = len(rows), false
+		solve(slices.Clone(rows))
+		r.held = held
+		for i := range totals {
+			slots[i] = r.outcome(&totals[i], e)
+		}
+		next(rows)
 	}
 }
 
-// withFields returns a sink for rows in which a node is only an id that an edge
-// gave. It reads the rest of the node, if the query needs any.
-func (m *match) withFields(v *check.Var, next sink) sink {
-	if len(v.Fields) == 1 {
-		return next
+// An output gathers the rows that a step gives into batches.
+type output struct {
+	next sink
+	rows []row
+	// slots backs the rows.
+	slots row
+}
+
+// expect makes room in an empty output.
+func (o *output) expect(rows int) { o.rows = slices.Grow(o.rows, min(rows, batchRows)) }
+
+// add gives a copy of a row, which the caller completes at once.
+func (o *output) add(from row) row {
+	if len(o.rows) == batchRows {
+		o.flush()
 	}
-	return func(rows []row) {
-		byID := newLookup(len(rows))
-		for _, in := range rows {
-			byID.add(in, in[v.Slot][0])
-		}
-		sel := store.Selection{Type: v.Type, Fields: v.Fields, By: v.Fields[:1], Keys: byID.keys}
-		for nodes := range m.batches(sel) {
-			found := make([]row, 0, len(nodes))
-			for _, node := range nodes {
-				for _, in := range m.seeking(byID, node[0]) {
-					in[v.Slot] = node
-					found = append(found, in)
-				}
-			}
-			if next(found); m.done {
-				return
-			}
-		}
+	if len(o.rows) == 0 {
+		o.slots = slices.Grow(o.slots, len(from)*cap(o.rows))
+	}
+	o.slots = append(o.slots, from...)
+	to := o.slots[len(o.slots)-len(from):]
+	o.rows = append(o.rows, to)
+	return to
+}
+
+func (o *output) flush() {
+	if len(o.rows) > 0 {
+		o.next(o.rows)
+		clear(o.slots)
+		o.rows, o.slots = o.rows[:0], o.slots[:0]
 	}
 }

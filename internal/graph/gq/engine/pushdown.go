@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
@@ -12,43 +13,182 @@ import (
 )
 
 // A database goes through rows in half the time that it takes to hand them over. So
-// it is given the comparisons and the aggregates on which all databases agree.
+// it is given the filters and the aggregates on which all databases agree.
 
-// conditions returns the tests that every database decides as [run.eval] does, and
-// reports whether those are all of them.
-func (r *run) conditions(tests []plan.Test) (where []store.Where, all bool) {
-	all = true
-	for _, t := range tests {
-		v, fits := value.Fit(t.Value.Eval(r.in), t.Property.Type)
-		switch {
-		case !fits || t.Property.Type.Scalar == model.U64 && t.Op != check.Equal:
-			all = false
-		case t.Op != check.StartsWith:
-			where = append(where, store.Where{Property: t.Property, Op: string(t.Op), Value: v})
-		default:
-			prefix := v.(string)
-			where = append(where, store.Where{Property: t.Property, Op: ">=", Value: prefix})
-			if last, size := utf8.DecodeLastRuneInString(prefix); size > 0 && utf8.ValidRune(last+1) {
-				beyond := prefix[:len(prefix)-size] + string(last+1)
-				where = append(where, store.Where{Property: t.Property, Op: "<", Value: beyond})
-			} else if prefix != "" {
-				all = false
+// A delegation is the filters that the store takes over from a scan.
+type delegation struct {
+	where []store.Where
+	// served says that an index serves some of where.
+	served bool
+	// uses counts how often they mention each field.
+	uses map[int]int
+	// rest holds the steps that are left.
+	rest []plan.Step
+}
+
+// delegate hands over what it can of the filters that follow a scan.
+func (m *match) delegate(step *plan.Step, rest []plan.Step) delegation {
+	if step.Unique || step.Text != nil {
+		return delegation{rest: rest}
+	}
+	t := translator{run: m.run, v: step.Var}
+	// The edges that the store goes through for a block are not counted, so it may do that only a few times.
+	if m.result != nil && step == &m.result.read.Steps[0] {
+		t.legs = new(4)
+	}
+	d := t.delegate(rest, func(store.Where) bool { return true })
+	// A write's budget must count all that the store finds by an index, so it does the other tests itself.
+	if m.writing && (d.served || step.Indexed > 0) {
+		return t.delegate(rest, func(w store.Where) bool { return w.Served(step.Var.Type) })
+	}
+	return d
+}
+
+// A translator restates the filters that are about one variable.
+type translator struct {
+	*run
+	v *check.Var
+	// legs is how many more the blocks may have, which are among steps.
+	legs  *int
+	steps []plan.Step
+}
+
+func (t translator) delegate(steps []plan.Step, wanted func(store.Where) bool) delegation {
+	d := delegation{uses: map[int]int{}}
+	for t.steps = steps; len(steps) > 0 && (steps[0].Kind == plan.Filter || steps[0].Kind == plan.Subquery); {
+		step := steps[0]
+		steps, d.rest = steps[1:], append(d.rest, step)
+		if step.Kind == plan.Subquery {
+			continue
+		}
+		w, ok := t.condition(step.Expr)
+		all := []store.Where{w}
+		if w.Op == "and" {
+			all = w.Parts
+		}
+		if !ok || !wanted(all[0]) {
+			continue
+		}
+		d.where, d.served = append(d.where, all...), d.served || all[0].Served(t.v.Type)
+		for e := range step.Expr.Parts {
+			d.rest = slices.DeleteFunc(d.rest, func(s plan.Step) bool { return s.Expr == e })
+			if e.Var != nil {
+				d.uses[e.Slot]++
 			}
 		}
 	}
-	return where, all
+	d.rest = append(d.rest, steps...)
+	return d
 }
 
-// examineUnserved counts a whole type as examined, unless indexes serve the conditions.
-func (r *run) examineUnserved(t *model.EntityType, conditions []store.Where) {
-	if !servedByIndexes(t, conditions) {
-		r.examine(int(r.state.Count(t)))
+// exists restates a block that takes one hop from the variable, and filters only the edge and the far end.
+func (t translator) exists(block *check.Expr) (store.Where, bool) {
+	some := store.Where{Op: "or"}
+	if t.legs == nil {
+		return some, false
 	}
+	steps := t.steps[slices.IndexFunc(t.steps, func(s plan.Step) bool { return s.Expr == block })].Inner
+	if len(steps) == 0 || steps[0].Kind != plan.Expand || steps[0].Var != t.v || steps[0].Closes || steps[0].Walk.Max > 1 {
+		return some, false
+	}
+	hop, rest, always := &steps[0], steps[1:], func(store.Where) bool { return true }
+	var onEdge []store.Where
+	if edge := hop.Walk.Var; edge != nil && edge.Type != nil {
+		d := translator{run: t.run, v: edge}.delegate(rest, always)
+		onEdge, rest = d.where, d.rest
+	}
+	if len(rest) > 0 && rest[0].Kind == plan.Fetch {
+		rest = rest[1:]
+	}
+	far := translator{run: t.run, v: hop.Far()}.delegate(rest, always)
+	for _, leg := range legsOf(hop) {
+		w := store.Where{Op: "exists", Property: model.ID, Of: leg.edge, Other: leg.near, Parts: slices.Clip(onEdge)}
+		if far.where != nil {
+			end := store.Where{Op: "exists", Property: leg.far, Of: hop.Far().Type, Other: model.ID, Parts: far.where}
+			w.Parts = append(w.Parts, end)
+		}
+		some.Parts = append(some.Parts, w)
+	}
+	*t.legs -= len(some.Parts)
+	return some, len(far.rest) == 0 && some.Parts != nil && *t.legs >= 0
 }
 
-func servedByIndexes(t *model.EntityType, conditions []store.Where) bool {
-	unindexed := func(w store.Where) bool { return !plan.LeadsIndex(t, w.Property) || w.Op == "!=" }
-	return !slices.ContainsFunc(conditions, unindexed)
+// mirrored gives the comparison that holds when the sides are swapped.
+var mirrored = map[check.Op]check.Op{
+	check.Equal: check.Equal, check.Unequal: check.Unequal,
+	check.Less: check.Greater, check.AtMost: check.AtLeast, check.Greater: check.Less, check.AtLeast: check.AtMost,
+}
+
+// condition restates a filter, if every database decides it as [run.eval] does.
+func (t translator) condition(e *check.Expr) (w store.Where, ok bool) {
+	stored := func(i int) bool { return e.Args[i].Var == t.v && e.Args[i].Prop != check.TypeName }
+	switch w.Op = string(e.Op); e.Op {
+	case check.And, check.Or, check.Not:
+		for _, arg := range e.Args {
+			part, ok := t.condition(arg)
+			if w.Parts = append(w.Parts, part); !ok {
+				return w, false
+			}
+		}
+		return w, true
+	case check.Exists:
+		return t.exists(e)
+	case check.Absent:
+		w, ok = t.exists(e)
+		return store.Where{Op: "not", Parts: []store.Where{w}}, ok
+	case check.IsNull, check.NotNull:
+		w.Property = e.Args[0].Prop
+		return w, stored(0)
+	case check.Has:
+		if e.Args[0].Fixed() && stored(1) {
+			return among(e.Args[1].Prop, value.Items(e.Args[0].Eval(t.in)))
+		}
+	case check.Contains, check.StartsWith:
+		if text, given := e.Args[1].Eval(t.in).(string); given && stored(0) {
+			return holding(e.Args[0].Prop, e.Op, text)
+		}
+	}
+	switch {
+	case mirrored[e.Op] == "":
+	case stored(0) && stored(1):
+		w.Property, w.Other = e.Args[0].Prop, e.Args[1].Prop
+		a, b := w.Property.Type, w.Other.Type
+		return w, a.Integer() == b.Integer() && a.Scalar != model.U64 && b.Scalar != model.U64
+	case stored(0):
+		return compared(e.Args[0].Prop, e.Op, e.Args[1].Eval(t.in))
+	case stored(1):
+		return compared(e.Args[1].Prop, mirrored[e.Op], e.Args[0].Eval(t.in))
+	}
+	return w, false
+}
+
+func compared(p *model.Property, op check.Op, v value.Value) (store.Where, bool) {
+	v, fits := value.Fit(v, p.Type)
+	return store.Where{Property: p, Op: string(op), Value: v}, fits && (p.Type.Scalar != model.U64 || op == check.Equal)
+}
+
+func among(p *model.Property, items []value.Value) (store.Where, bool) {
+	const maxItems = 32 // as each length is another statement
+	fit := len(items) > 0 && len(items) <= maxItems
+	for i := 0; fit && i < len(items); i++ {
+		items[i], fit = value.Fit(items[i], p.Type)
+	}
+	return store.Where{Property: p, Op: "in", Value: value.List(items)}, fit
+}
+
+// holding returns the condition that a property contains a text, or starts with it.
+func holding(p *model.Property, op check.Op, text string) (store.Where, bool) {
+	if op == check.Contains {
+		// PostgreSQL holds these three in another spelling.
+		return store.Where{Property: p, Op: "contains", Value: text}, !strings.ContainsAny(text, "\x00\x01\x02")
+	}
+	last, size := utf8.DecodeLastRuneInString(text)
+	beyond := text[:len(text)-size] + string(last+1)
+	bounds := []store.Where{{Property: p, Op: ">=", Value: text}, {Property: p, Op: "<", Value: beyond}}
+	if text == "" {
+		return bounds[0], true
+	}
+	return store.Where{Op: "and", Parts: bounds}, utf8.ValidRune(last + 1)
 }
 
 var storedAggregates = map[check.Op]store.Aggregate{
@@ -58,48 +198,59 @@ var storedAggregates = map[check.Op]store.Aggregate{
 var countAll = store.Total{Func: store.Count, Property: model.ID}
 
 // storedTotals returns the aggregates of a read if the store can work them out, or else nil.
-func (r *run) storedTotals(read *plan.Read) []value.Value {
+func (m *match) storedTotals(read *plan.Read) []value.Value {
 	if read.Group != nil {
 		return nil
 	}
 	var asked []store.Total
 	for _, e := range read.Aggregates {
-		p, f := e.Args[0].Prop, storedAggregates[e.Op]
-		if e.Distinct || p == nil || p.Type.Scalar == model.U64 || f == store.Sum && !p.Type.Integer() {
+		p, f := model.ID, storedAggregates[e.Op]
+		if e.Args != nil && e.Args[0].Var != read.Steps[0].Var {
+			return nil
+		} else if e.Args != nil {
+			p = e.Args[0].Prop
+		}
+		if e.Distinct || p == nil || p == check.TypeName || p.Type.Scalar == model.U64 || f == store.Sum && !p.Type.Integer() {
 			return nil
 		}
 		if asked = append(asked, store.Total{Func: f, Property: p}); e.Op == check.Avg {
 			asked = append(asked, store.Total{Func: store.Count, Property: p})
 		}
 	}
-	totals := r.ask(read.Steps, asked...)
+	totals := m.ask(read.Steps, asked...)
 	for i, e := range read.Aggregates {
 		if e.Op == check.Avg && totals != nil {
 			t := total{count: totals[i+1].(int64)}
 			t.sum(totals[i])
-			totals = slices.Replace(totals, i, i+2, r.outcome(&t, e))
+			totals = slices.Replace(totals, i, i+2, m.outcome(&t, e))
 		}
 	}
 	return totals
 }
 
 // ask returns totals over the solutions of some steps, or nil if the store cannot find those alone.
-func (r *run) ask(steps []plan.Step, totals ...store.Total) []value.Value {
-	tests, simple := plan.AsTests(steps)
-	if !simple {
+func (m *match) ask(steps []plan.Step, totals ...store.Total) []value.Value {
+	first := &steps[0]
+	if first.Kind != plan.Scan || first.Text != nil || first.HasList() || first.Loops() {
 		return nil
 	}
-	t := steps[0].Var.Type
-	switch where, all := r.conditions(tests); {
-	case where == nil && all && slices.Equal(totals, []store.Total{countAll}):
+	d := m.delegate(first, steps[1:])
+	if len(d.rest) > 0 {
+		return nil
+	}
+	if d.where != nil && !d.served {
+		m.examine(int(m.state.Count(first.Var.Type)))
+	}
+	return m.total(first.Var.Type, d.where, totals...)
+}
+
+// total returns totals over the entities that meet some conditions, or nil if the run has failed.
+func (r *run) total(t *model.EntityType, where []store.Where, totals ...store.Total) []value.Value {
+	if where == nil && slices.Equal(totals, []store.Total{countAll}) {
 		return []value.Value{r.state.Count(t)}
-	case all:
-		if steps[0].Indexed == 0 {
-			r.examineUnserved(t, where)
-		}
-		for rows := range r.batches(store.Selection{Type: t, Where: where, Totals: totals}) {
-			return rows[0]
-		}
+	}
+	for rows := range r.batches(store.Selection{Type: t, Where: where, Totals: totals}) {
+		return rows[0]
 	}
 	return nil
 }

@@ -33,7 +33,9 @@ type result struct {
 	worst []value.Value
 	// seen holds the rows of a distinct read, whose keys are its columns.
 	seen map[string]bool
-	// returnedBytes counts the JSON of a read whose rows are all returned.
+	// These back and count the rows of a read that returns them all.
+	allKeys       []value.Value
+	allObjects    []byte
 	returnedBytes int
 }
 
@@ -57,7 +59,7 @@ func (res *result) add(rows []row) {
 			continue
 		}
 		if !res.read.Distinct || res.isNew(res.seen, res.keys...) {
-			res.keep(record{slices.Clone(res.keys), res.encode(in)})
+			res.keep(res.keys, res.encode(in))
 		}
 	}
 }
@@ -83,19 +85,32 @@ func (res *result) encode(in row) jsontext.Value {
 		}
 	}
 	res.buffer = object
-	return slices.Clone(object)
+	return object
 }
 
-func (res *result) keep(row record) {
-	res.rows, res.held = append(res.rows, row), res.held+row.size()
+func (res *result) keep(keys []value.Value, object jsontext.Value) {
+	res.held += record{keys, object}.size()
 	if res.read.Limit > int64(res.limits.Rows) {
 		// Every row will be returned, so a result that is too large is refused before it is whole.
-		res.returnedBytes += len(row.object)
+		res.rows = append(res.rows, record{cloneInto(&res.allKeys, keys), cloneInto(&res.allObjects, object)})
+		res.returnedBytes += len(object)
 		res.returned(len(res.rows), res.returnedBytes)
-	} else if int64(len(res.rows))/2 > res.read.Limit || res.held > res.limits.SortBytes {
-		res.trim()
+	} else {
+		res.rows = append(res.rows, record{slices.Clone(keys), slices.Clone(object)})
+		if int64(len(res.rows))/2 > res.read.Limit || res.held > res.limits.SortBytes {
+			res.trim()
+		}
 	}
 	res.hold(0)
+}
+
+// cloneInto is [slices.Clone] with one allocation for many short slices, which are then freed together.
+func cloneInto[T any](block *[]T, items []T) []T {
+	if cap(*block)-len(*block) < len(items) {
+		*block = make([]T, 0, max(len(items), min(2*cap(*block), 4096)/max(len(items), 1)*len(items)))
+	}
+	*block = append(*block, items...)
+	return (*block)[len(*block)-len(items):]
 }
 
 // trim sorts the rows, and drops those beyond the limit.
@@ -114,6 +129,9 @@ func (res *result) trim() {
 	clear(res.rows[limit:])
 	res.rows, res.worst = res.rows[:limit], res.rows[limit-1].keys
 }
+
+// fitsBatch reports whether one batch of solutions is sure to reach the limit.
+func (res *result) fitsBatch() bool { return !res.read.Distinct && res.read.Limit < batchRows }
 
 // wanted returns how many entities in the read's order are likely to settle it.
 func (res *result) wanted() int { return int(min(res.read.Limit, batchRows-1)) + 1 }

@@ -10,55 +10,46 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-// scan joins rows with the entities of a type. leaf says that next reads nothing more.
-func (m *match) scan(step *plan.Step, rows []row, next sink, leaf bool) {
-	sought, t := newLookup(1), step.Var.Type
-	for _, in := range rows {
-		m.seek(sought, in, step.Equal, make([]value.Value, 0, len(step.Equal)))
+// scan returns the sink that joins rows with the entities of a type.
+func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
+	t, d := step.Var.Type, m.delegate(step, rest)
+	j := m.newJoin(t, step.Var, step.Access, d.uses, nil)
+	j.Where, j.Leaf, j.counted = d.where, onlyFilters(d.rest), step.Kind == plan.Scan
+	whole := step.Equal == nil && step.Text == nil
+	// One sort is enough if the limit fits a batch, and every entity that is found gives a row.
+	if step.Follows != nil && step.Text == nil && (!step.Sorts || len(d.rest) == 0 && m.result.fitsBatch()) {
+		m.followOrder(j, step.Follows)
+	} else if whole && j.Where == nil && t.Kind == model.Node && (!j.Leaf || len(j.Fields) == 1) {
+		// The index of ids is all that it reads, or else that order helps the steps that follow.
+		j.Order = []store.Sort{{Property: model.ID}}
 	}
-	if len(sought.keys) == 0 {
-		return
+	j.sweeps = whole && j.Where == nil && len(j.Order) == 1 && t.IsID(j.Order[0].Property)
+	if m.sure *= m.state.Count(t); !whole || step.Loops() || j.Where != nil || j.enough != nil {
+		m.sure = 0
 	}
-	var on []*model.Property
-	for _, test := range step.Equal {
-		on = append(on, test.Property)
-	}
-	j := newJoin(t, step.Var, on, step.Indexed, sought, next)
-	j.Leaf = leaf && step.Walk == nil
+	m.foresee(m.sure)
+	j.out.next = m.pipeline(d.rest, last)
 	if step.Walk != nil {
-		m.bindEnds(j, step.Walk)
+		bindEnds(j, step)
 	}
 	if step.Text != nil {
-		m.scanText(j, step)
-		return
+		return func(rows []row) { j.takeListed(step, rows) }
 	}
-	// A write's budget must count all that the store goes through, so it filters these itself.
-	if !step.Unique && (!m.writing || step.Indexed == 0) {
-		j.Where, _ = m.conditions(step.Fixed)
-	}
-	if step.Follows != nil {
-		m.followOrder(j, step.Follows)
-	}
-	if m.join(j); step.Indexed == 0 && !m.done {
-		m.examineUnserved(t, j.Where)
+	return func(rows []row) {
+		if whole && m.settled == nil && len(rows) > 1 {
+			m.foreseePairs(len(rows), j.Selection)
+		}
+		if j.take(rows); step.Indexed == 0 && j.Where != nil && !d.served && j.table == nil && !m.done {
+			m.examine(int(m.state.Count(t))) // as the store went through them all
+		}
 	}
 }
 
-// seek files a row under each key that passes the tests and goes on from a start.
-// It leaves out a value that no entity can have.
-func (m *match) seek(sought *lookup, in row, tests []plan.Test, start []value.Value) {
-	if len(tests) == 0 {
-		sought.add(in, start...)
-		return
-	}
-	choices := []value.Value{m.eval(tests[0].Value, in)}
-	if tests[0].Op == check.Has {
-		choices = m.items(tests[0].Value, choices[0])
-	}
-	m.examine(max(0, len(choices)-1))
-	for _, choice := range choices {
-		if v, fits := value.Fit(choice, tests[0].Property.Type); fits && m.err == nil {
-			m.seek(sought, in, tests[1:], append(start, v))
+// foreseePairs refuses a product of some rows and a selection before it is made, if it is too large.
+func (m *match) foreseePairs(rows int, sel store.Selection) {
+	if m.examined+int64(rows)*m.state.Count(sel.Type) > m.allowed {
+		if count := m.total(sel.Type, sel.Where, countAll); count != nil {
+			m.foresee(int64(rows) * count[0].(int64))
 		}
 	}
 }
@@ -66,44 +57,52 @@ func (m *match) seek(sought *lookup, in row, tests []plan.Test, start []value.Va
 // followOrder has a join read its entities in the order of the read's leading keys,
 // and end the match once the result is settled.
 func (m *match) followOrder(j *join, keys []check.Key) {
-	j.Order, j.Descending, j.First = keys[0].Expr.Prop, keys[0].Descending, m.result.wanted()
+	for _, k := range keys {
+		j.Order = append(j.Order, store.Sort{Property: k.Expr.Prop, Descending: k.Descending})
+	}
 	keysOf := func(entity []value.Value) []value.Value {
-		return []value.Value{entity[keys[0].Expr.Slot], entity[0]}[:len(keys)]
+		values := make([]value.Value, len(keys))
+		for i, k := range keys {
+			values[i] = entity[k.Expr.Slot]
+		}
+		return values
 	}
 	order := func(a, b []value.Value) int { return compareKeys(keys, keysOf(a), keysOf(b)) }
+	j.First = m.result.wanted()
 	j.enough = func(entities store.Batch) bool { return m.result.settledBy(keysOf(slices.MaxFunc(entities, order))...) }
 }
 
-// scanText reads the entities that a text index lists, the best first.
-func (m *match) scanText(j *join, step *plan.Step) {
-	j.By = j.Fields[:1]
-	size := batchRows
+// takeListed is take for the entities that a text index lists, the best first.
+func (j *join) takeListed(step *plan.Step, rows []row) {
+	j.file(rows)
+	sel, size := store.Selection{Type: j.Type, Fields: j.Fields, By: []*model.Property{model.ID}}, batchRows
 	if step.Follows != nil {
-		size = m.result.wanted()
+		size = j.result.wanted()
 	}
-	for id, score := range m.listed(step.Text) {
-		if j.Keys = append(j.Keys, []value.Value{id}); len(j.Keys) < size {
+	for id, score := range j.listed(step.Text) {
+		if sel.Keys = append(sel.Keys, []value.Value{id}); len(sel.Keys) < size {
 			continue
 		}
-		if m.join(j); step.Follows != nil {
-			m.done = m.result.settledBy([]value.Value{score, id}[:len(step.Follows)]...)
+		if j.read(sel); step.Follows != nil {
+			j.done = j.result.settledBy([]value.Value{score, id}[:len(step.Follows)]...)
 		}
-		if m.err != nil || m.done {
+		if j.err != nil || j.done {
 			return
 		}
-		j.Keys, size = nil, min(4*size, batchRows)
+		sel.Keys, size = nil, min(4*size, batchRows)
 	}
-	m.join(j)
+	j.read(sel)
 }
 
 // bindEnds has a join with a walk's edges bind the walk's ends too.
-func (m *match) bindEnds(j *join, w *check.Walk) {
+func bindEnds(j *join, step *plan.Step) {
+	w := step.Walk
+	if !w.From.Needed() && !w.To.Needed() {
+		return
+	}
 	src, dst := j.column(model.Src), j.column(model.Dst)
 	j.complete = func(to row, edge []value.Value) { to[w.From.Slot], to[w.To.Slot] = edge[src:src+1], edge[dst:dst+1] }
-	if w.From == w.To {
+	if step.Loops() {
 		j.skip = func(edge []value.Value) bool { return edge[src] != edge[dst] }
-	} else {
-		j.out.next = m.withFields(w.To, j.out.next)
 	}
-	j.out.next = m.withFields(w.From, j.out.next)
 }

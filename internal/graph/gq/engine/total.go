@@ -13,15 +13,17 @@ import (
 // exactBits holds any sum of floats without rounding, so its order cannot matter.
 const exactBits = 2200
 
-// About what a total's large sum and its empty set take.
-const largeBytes, setBytes = 144, 256
+// About what a total, its large sum and its empty set take.
+const totalBytes, largeBytes, setBytes = 64, 144, 256
 
 // A total is an aggregate over the rows so far.
 type total struct {
 	count int64
-	// A sum is small plus large. Integers go to small until it would overflow.
-	small int64
-	large *big.Float
+	// A sum is that of four parts. Integers go to small, and floats to high, with what
+	// that rounds off in low. Whatever they cannot hold exactly goes to large.
+	small     int64
+	high, low float64
+	large     *big.Float
 	// best is the minimum or the maximum.
 	best value.Value
 	// seen holds the values of a distinct count.
@@ -68,10 +70,25 @@ func (t *total) sum(v value.Value) {
 		t.small += n
 		return
 	}
+	if f, ok := v.(float64); ok {
+		high, rest := twoSum(t.high, f)
+		// After an overflow, lost is not a number.
+		if low, lost := twoSum(t.low, rest); lost == 0 {
+			t.high, t.low = high, low
+			return
+		}
+	}
 	if t.large == nil {
 		t.large = new(big.Float).SetPrec(exactBits)
 	}
 	t.large.Add(t.large, value.Exact(v))
+}
+
+// twoSum returns a + b, and exactly what rounding took from that.
+func twoSum(a, b float64) (sum, lost float64) {
+	sum = a + b
+	fromB := sum - a
+	return sum, (a - (sum - fromB)) + (b - fromB)
 }
 
 // outcome returns the result of the aggregate or block e.
@@ -83,11 +100,11 @@ func (r *run) outcome(t *total, e *check.Expr) value.Value {
 		return t.count
 	case e.Op == check.Min || e.Op == check.Max || t.count == 0:
 		return t.best
-	case e.Op == check.Sum && t.large == nil:
+	case e.Type.Scalar == model.I64 && t.large == nil:
 		return t.small
 	}
 	sum := new(big.Float).SetPrec(exactBits).SetInt64(t.small)
-	if t.large != nil {
+	if sum.Add(sum, big.NewFloat(t.high)).Add(sum, big.NewFloat(t.low)); t.large != nil {
 		sum.Add(sum, t.large)
 	}
 	if e.Type.Scalar == model.I64 {
@@ -120,14 +137,16 @@ type group struct {
 
 func (g *groups) add(rows []row) {
 	key := make([]byte, 0, 64)
+	var found *group
 	for _, in := range rows {
-		key = key[:0]
-		for _, e := range g.read.Group {
-			key = value.AppendKey(key, g.eval(e, in))
-		}
-		found := g.byKey[string(key)]
-		if found == nil {
-			found = g.open(string(key), in)
+		if found == nil || g.read.Group != nil {
+			key = key[:0]
+			for _, e := range g.read.Group {
+				key = value.AppendKey(key, g.eval(e, in))
+			}
+			if found = g.byKey[string(key)]; found == nil {
+				found = g.open(string(key), in)
+			}
 		}
 		for i, e := range g.read.Aggregates {
 			g.run.add(&found.totals[i], e, in)
@@ -141,7 +160,7 @@ func (g *groups) add(rows []row) {
 func (g *groups) open(key string, first row) *group {
 	opened := &group{slices.Clone(first), make([]total, len(g.read.Aggregates))}
 	g.byKey[key], g.all = opened, append(g.all, opened)
-	size := len(key) + entryBytes*(2+len(opened.totals))
+	size := len(key) + 2*entryBytes + totalBytes*len(opened.totals)
 	for i, slot := range first {
 		opened.first[i] = slices.Clone(slot) // or it would keep its batch in memory
 		size += value.Size(slot...)

@@ -67,7 +67,7 @@ func newMutation(r *run, writes []check.Write) mutation {
 			continue
 		}
 		// A condition that always holds would come first, and hide the scan from the checks.
-		m.steps[i] = slices.DeleteFunc(plan.Steps(w.Where), func(s plan.Step) bool {
+		m.steps[i] = slices.DeleteFunc(plan.Steps(w.Where, true), func(s plan.Step) bool {
 			return s.Kind == plan.Filter && s.Expr.Vars() == nil && r.eval(s.Expr, nil) == yes
 		})
 		if !counted[w.Type] {
@@ -78,23 +78,24 @@ func newMutation(r *run, writes []check.Write) mutation {
 	return m
 }
 
+func (m *mutation) matcher() *match { return &match{run: m.run} }
+
 // find returns the ids that a write's where matches. An insert has none.
 func (m *mutation) find(i int) (ids []string) {
 	if where := m.writes[i].Where; where != nil {
-		matching := match{run: m.run, steps: m.steps[i], last: func(rows []row) {
+		m.matcher().pipeline(m.steps[i], func(rows []row) {
 			for _, row := range rows {
 				ids = append(ids, row.id(where.Vars[0]))
 			}
 			m.charge(int64(len(rows)))
-		}}
-		matching.push(0, []row{make(row, 1)})
+		})([]row{make(row, 1)})
 	}
 	return ids
 }
 
 // count charges what a write's where matches.
 func (m *mutation) count(i int) {
-	if totals := m.ask(m.steps[i], countAll); totals != nil {
+	if totals := m.matcher().ask(m.steps[i], countAll); totals != nil {
 		m.charge(totals[0].(int64))
 	} else {
 		m.find(i)
@@ -117,7 +118,7 @@ func (m *mutation) checkScans() {
 		if first.Kind != plan.Scan || first.Indexed > 0 {
 			continue
 		}
-		if where, _ := m.conditions(first.Fixed); where != nil && servedByIndexes(w.Type, where) {
+		if m.matcher().delegate(first, m.steps[i][1:]).served {
 			continue
 		}
 		if w.Verb == check.Delete {

@@ -16,53 +16,41 @@ type Access struct {
 	Indexed int
 	// Unique says that each value leads to at most one entity.
 	Unique bool
-	// Fixed holds the other comparisons with a value of the request.
-	Fixed []Test
 	// Text, unless it is nil, is a filter whose entities a text index lists.
 	Text *check.Expr
-	// Follows holds the leading keys of the read's order in which the entities come,
-	// so that the read can end once it has reached its limit.
+	// Follows holds the leading keys of the read's order in which the entities can come,
+	// so that the read can end once it has reached its limit. Sorts says that no index has that order.
 	Follows []check.Key
+	Sorts   bool
 }
 
-// A Test compares a property of the entity with what is known before it is found.
+// A Test holds a property of the entity to what is known before it is found.
 type Test struct {
 	Property *model.Property
-	// Op has the property on its left, but for Has, where Value is the list.
-	Op    check.Op
-	Value *check.Expr
-}
-
-// mirrored gives the comparison that holds when the sides are swapped.
-var mirrored = map[check.Op]check.Op{
-	check.Equal: check.Equal, check.Unequal: check.Unequal,
-	check.Less: check.Greater, check.AtMost: check.AtLeast, check.Greater: check.Less, check.AtLeast: check.AtMost,
+	Value    *check.Expr
+	// Among says that Value is a list of choices.
+	Among bool
 }
 
 // asTest restates a filter as a test of one of v's properties, if it is one.
 func (p *planner) asTest(v *check.Var, f *check.Expr) (Test, bool) {
-	stored := func(e *check.Expr) bool { return e.Var == v && e.Prop != check.TypeName }
-	known := func(e *check.Expr) bool { return e.Fixed() || e.Var != nil && p.bound[e.Var] }
-	var t Test
-	switch comparison := mirrored[f.Op] != ""; {
-	case f.Op == check.Or:
+	if f.Op == check.Or {
 		return p.asUnion(v, f.Args)
-	case (comparison || f.Op == check.StartsWith) && stored(f.Args[0]) && known(f.Args[1]):
-		t = Test{f.Args[0].Prop, f.Op, f.Args[1]}
-	case comparison && known(f.Args[0]) && stored(f.Args[1]):
-		t = Test{f.Args[1].Prop, mirrored[f.Op], f.Args[0]}
-	case f.Op == check.Has && known(f.Args[0]) && stored(f.Args[1]):
-		t = Test{f.Args[1].Prop, check.Has, f.Args[0]}
-	default:
-		return t, false
 	}
-	t.Property = column(v.Type, t.Property)
-	return t, true
+	for i, side := range f.Args {
+		if f.Op != check.Equal && (f.Op != check.Has || i == 0) || side.Var != v || side.Prop == check.TypeName {
+			continue
+		}
+		if other := f.Args[1-i]; other.Fixed() || p.bound[other.Var] {
+			return Test{column(v.Type, side.Prop), other, f.Op == check.Has}, true
+		}
+	}
+	return Test{}, false
 }
 
 // asUnion finds an indexed property that every alternative sets to known values.
 func (p *planner) asUnion(v *check.Var, alternatives []*check.Expr) (Test, bool) {
-	for _, tuple := range indexes(v.Type) {
+	for _, tuple := range v.Type.Indexed() {
 		property, union := column(v.Type, tuple[0]), &check.Expr{Op: check.Union}
 		for _, alternative := range alternatives {
 			if values := p.valuesOf(v, property, alternative); values != nil {
@@ -70,7 +58,7 @@ func (p *planner) asUnion(v *check.Var, alternatives []*check.Expr) (Test, bool)
 			}
 		}
 		if len(union.Args) == len(alternatives) {
-			return Test{property, check.Has, union}, true
+			return Test{property, union, true}, true
 		}
 	}
 	return Test{}, false
@@ -83,7 +71,7 @@ func (p *planner) valuesOf(v *check.Var, property *model.Property, condition *ch
 		parts = condition.Args
 	}
 	for _, part := range parts {
-		if part.Op != check.Equal && part.Op != check.Has {
+		if part.Op == check.Or {
 			continue
 		}
 		if t, ok := p.asTest(v, part); ok && t.Property == property {
@@ -99,34 +87,6 @@ func column(t *model.EntityType, p *model.Property) *model.Property {
 		return model.ID
 	}
 	return p
-}
-
-// identifying returns the tuples that no two entities of a type share.
-func identifying(t *model.EntityType) [][]*model.Property {
-	tuples := append([][]*model.Property{{model.ID}}, t.Unique...)
-	if len(t.Key) > 0 {
-		tuples = append(tuples, t.Key)
-	}
-	return tuples
-}
-
-// indexes returns the tuples by which the store finds entities, the identifying ones first.
-func indexes(t *model.EntityType) [][]*model.Property {
-	tuples := identifying(t)
-	for _, tuple := range t.Indexes {
-		if !slices.ContainsFunc(tuple, func(p *model.Property) bool { return !p.Type.Comparable() }) {
-			tuples = append(tuples, tuple)
-		}
-	}
-	if t.Kind == model.Edge {
-		tuples = append(tuples, []*model.Property{model.Src}, []*model.Property{model.Dst})
-	}
-	return tuples
-}
-
-// LeadsIndex reports whether an index starts with a property.
-func LeadsIndex(t *model.EntityType, p *model.Property) bool {
-	return slices.ContainsFunc(indexes(t), func(tuple []*model.Property) bool { return column(t, tuple[0]) == p })
 }
 
 // scan returns the best way to find v from what is bound.
@@ -145,21 +105,17 @@ func (p *planner) scan(v *check.Var) Step {
 			best.Text, best.cost = f, byText
 		}
 	}
-	if slices.ContainsFunc(tests, func(t Test) bool { return t.Op == check.Equal }) {
+	if slices.ContainsFunc(tests, func(t Test) bool { return !t.Among }) {
 		best.cost = min(best.cost, byEquality)
 	}
-	for i, tuple := range indexes(v.Type) {
-		s := byTuple(v, tuple, i < len(identifying(v.Type)), tests)
+	for i, tuple := range v.Type.Indexed() {
+		s := byTuple(v, tuple, i < len(v.Type.Identifying()), tests)
 		if s.Indexed > 0 && (s.cost < best.cost || s.cost == best.cost && s.Indexed > best.Indexed) {
 			best = s
 		}
 	}
 	for _, t := range tests {
-		switch {
-		case best.Text != nil || slices.Contains(best.Equal, t) || t.Op == check.Has:
-		case t.Value.Fixed():
-			best.Fixed = append(best.Fixed, t)
-		case t.Op == check.Equal:
+		if best.Text == nil && !t.Among && !t.Value.Fixed() && !slices.Contains(best.Equal, t) {
 			best.Equal = append(best.Equal, t)
 		}
 	}
@@ -177,12 +133,13 @@ func listedByText(v *check.Var, f *check.Expr) bool {
 func byTuple(v *check.Var, tuple []*model.Property, identifies bool, tests []Test) Step {
 	s := Step{Kind: Scan, Var: v, cost: byKey}
 	for _, p := range tuple {
-		find := func(op check.Op) int {
-			return slices.IndexFunc(tests, func(t Test) bool { return t.Property == column(v.Type, p) && t.Op == op })
+		p = column(v.Type, p)
+		find := func(among bool) int {
+			return slices.IndexFunc(tests, func(t Test) bool { return t.Property == p && t.Among == among })
 		}
-		i := find(check.Equal)
+		i := find(false)
 		if i < 0 && s.cost == byKey {
-			i, s.cost = find(check.Has), byKeyList
+			i, s.cost = find(true), byKeyList
 		}
 		if i < 0 {
 			break
@@ -197,40 +154,33 @@ func byTuple(v *check.Var, tuple []*model.Property, identifies bool, tests []Tes
 	return s
 }
 
-func (s *Step) hasList() bool {
-	return slices.ContainsFunc(s.Equal, func(t Test) bool { return t.Op == check.Has })
+// HasList reports whether a scan seeks each item of a list.
+func (a *Access) HasList() bool {
+	return slices.ContainsFunc(a.Equal, func(t Test) bool { return t.Among })
 }
 
-// AsTests returns the comparisons with the request's values that some steps come down to. It
-// reports whether they are one scan that needs nothing else, and for which an index serves
-// all of the comparisons or is not planned.
-func AsTests(steps []Step) ([]Test, bool) {
-	s := &steps[0]
-	tests := slices.Concat(s.Equal, s.Fixed)
-	// Each test stands for one filter.
-	return tests, s.Kind == Scan && s.Walk == nil && s.Text == nil && len(tests) == len(steps)-1 &&
-		(s.Indexed == 0 || s.Indexed == len(tests)) && !s.hasList()
-}
-
-// followOrder has a read's first scan give its entities in the read's order, if it can.
-// sorts says that the store should give that order even without an index.
-func (s *Step) followOrder(keys []check.Key, sorts bool) {
-	t, first := s.Var.Type, keys[0]
-	isID := func(k check.Key) bool { return k.Expr.Var == s.Var && t.IsID(k.Expr.Prop) }
-	leading := keys[:1]
-	if len(keys) > 1 && isID(keys[1]) && !keys[1].Descending {
-		leading = keys[:2]
-	}
-	switch {
-	case s.Text != nil:
-		if s.Text.Op == check.Ranked && first.Expr.Op == check.BM25 && first.Descending {
-			s.Follows = leading
+// followOrder sets Follows for a read's first scan, if it can.
+func (s *Step) followOrder(keys []check.Key) {
+	t := s.Var.Type
+	if s.Text != nil {
+		if s.Text.Op == check.Ranked && keys[0].Expr.Op == check.BM25 && keys[0].Descending {
+			s.Follows = keys[:1]
+			if len(keys) > 1 && keys[1].Expr.Var == s.Var && t.IsID(keys[1].Expr.Prop) && !keys[1].Descending {
+				s.Follows = keys[:2]
+			}
 		}
-	// Databases disagree on where a large U64 belongs.
-	case first.Expr.Var != s.Var || s.Unique || s.hasList() || first.Expr.Type.Scalar == model.U64:
-	case isID(first):
-		s.Follows = keys[:1]
-	case s.Indexed == 0 && LeadsIndex(t, first.Expr.Prop) || sorts && len(leading) == 2:
-		s.Follows = leading
+		return
 	}
+	for _, k := range keys {
+		// Databases disagree on where a large U64 belongs.
+		e := k.Expr
+		if s.Unique || s.HasList() || e.Var != s.Var || e.Prop == check.TypeName || e.Type.Scalar == model.U64 {
+			break
+		}
+		if s.Follows = append(s.Follows, k); t.IsID(e.Prop) {
+			break
+		}
+	}
+	first := keys[0].Expr.Prop
+	s.Sorts = s.Follows != nil && !t.IsID(first) && (s.Indexed > 0 || !t.LeadsIndex(first))
 }

@@ -67,7 +67,7 @@ func describe(steps []Step) []Line {
 				kind, name = "AntiJoin", "not"
 			}
 			lines = append(lines, Line{kind, name + " { " + strings.Join(inner, "; ") + " }"})
-		case s.Expr.Op != check.Absent && s.Expr.Op != check.Ranked:
+		case s.Kind == Filter && s.Expr.Op != check.Absent && s.Expr.Op != check.Ranked:
 			lines = append(lines, Line{Filter, s.Expr.Text})
 		}
 	}

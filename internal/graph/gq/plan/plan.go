@@ -18,6 +18,7 @@ type Kind string
 const (
 	Scan     Kind = "Scan"
 	Expand   Kind = "Expand"
+	Fetch    Kind = "Fetch" // reads the rest of a node whose id an edge gave
 	Filter   Kind = "Filter"
 	Subquery Kind = "Subquery"
 )
@@ -25,7 +26,7 @@ const (
 // A Step takes the rows that the steps before it give.
 type Step struct {
 	Kind Kind
-	// Var is what a Scan binds, or the bound end from which an Expand starts.
+	// Var is what a Scan binds or a Fetch reads, or the bound end from which an Expand starts.
 	Var *check.Var
 	// Walk is what an Expand follows. A Scan of a walk's edge has it too, and
 	// binds both its ends.
@@ -34,7 +35,7 @@ type Step struct {
 	Closes bool
 	// Any says that it ends a subquery that asks only whether there is a solution.
 	Any bool
-	// Access is how a Scan finds its entities.
+	// Access is how a Scan or a Fetch finds its entities.
 	Access
 	// Expr is the condition of a Filter, or what a Subquery works out for each row.
 	Expr *check.Expr
@@ -52,6 +53,9 @@ func (s *Step) Far() *check.Var {
 	return s.Walk.From
 }
 
+// Loops reports whether a Scan of a walk's edge wants only those that end where they start.
+func (s *Step) Loops() bool { return s.Walk != nil && s.Walk.From == s.Walk.To }
+
 // A cost ranks the ways to go on by how many rows each is likely to give.
 type cost int
 
@@ -67,6 +71,7 @@ const (
 	byIndex
 	byEquality
 	filtered
+	wholeEdges // whose ends need not be read
 	whole
 )
 
@@ -111,15 +116,15 @@ func ForRead(checked *check.Read) *Read {
 	r := &Read{Read: checked, Keys: slices.Concat(checked.Order, checked.Ties), Arms: map[*check.Expr]*Read{}}
 	r.Template = template(r.Columns)
 	match := *r.Match
+	// Such a read may end early, if its first scan has the order of its first key.
+	ends := r.Limit != check.NoLimit && r.Aggregates == nil
 	if ranking := r.Ranking(); ranking != nil {
 		match.Filters = append(slices.Clip(match.Filters), ranking)
 	}
-	r.Steps = withSubqueries(Steps(&match), r.Outputs()...)
+	r.Steps = withSubqueries(Steps(&match, !ends), r.Outputs()...)
 	first := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Kind == Scan })
-	if first >= 0 && r.Limit != check.NoLimit && r.Aggregates == nil {
-		// One sort is enough if the limit fits a batch, and every entity that is found gives a row.
-		_, simple := AsTests(r.Steps)
-		r.Steps[first].followOrder(r.Keys, simple && !r.Distinct && r.Limit <= 1000)
+	if first >= 0 && ends {
+		r.Steps[first].followOrder(r.Keys)
 	}
 	for _, call := range r.Calls {
 		if call.Op == check.RRF {
@@ -138,7 +143,7 @@ func withSubqueries(steps []Step, exprs ...*check.Expr) []Step {
 			if e.Block == nil || slices.ContainsFunc(steps, func(s Step) bool { return s.Expr == e }) {
 				continue
 			}
-			inner := withSubqueries(Steps(e.Block), e.Args...)
+			inner := withSubqueries(Steps(e.Block, false), e.Args...)
 			if len(inner) > 0 {
 				inner[len(inner)-1].Any = e.Op == check.Exists || e.Op == check.Absent
 			}
@@ -149,8 +154,11 @@ func withSubqueries(steps []Step, exprs ...*check.Expr) []Step {
 }
 
 type planner struct {
-	steps []Step
-	bound map[*check.Var]bool
+	steps      []Step
+	bound      map[*check.Var]bool
+	exhaustive bool
+	// unread holds the nodes of which only the id is known yet.
+	unread []*check.Var
 	// What is yet to be placed.
 	vars    []*check.Var
 	walks   []*check.Walk
@@ -159,16 +167,24 @@ type planner struct {
 
 // Steps orders a block greedily: the cheapest step next, and each condition as
 // soon as its variables are bound. Of equal steps the first written is taken,
-// which tends to give rows in the order that the result needs.
-func Steps(b *check.Block) []Step {
+// which tends to give rows in the order that the result needs. With exhaustive,
+// every solution is needed, so that it may be best to start from the edges.
+func Steps(b *check.Block, exhaustive bool) []Step {
 	p := planner{
-		bound: map[*check.Var]bool{}, vars: b.Vars, walks: slices.Clone(b.Walks), filters: slices.Clone(b.Filters),
+		bound: map[*check.Var]bool{}, exhaustive: exhaustive,
+		vars: b.Vars, walks: slices.Clone(b.Walks), filters: slices.Clone(b.Filters),
 	}
 	for _, v := range b.Outer {
 		p.bound[v] = true
 	}
 	for {
 		p.placeFilters(false)
+		if len(p.unread) > 0 {
+			v := p.unread[0]
+			byID := Access{Equal: []Test{{Property: model.ID, Value: v.ID}}, Indexed: 1}
+			p.steps, p.unread = append(p.steps, Step{Kind: Fetch, Var: v, Access: byID}), p.unread[1:]
+			continue
+		}
 		p.placeFilters(true)
 		options := p.options()
 		if len(options) == 0 {
@@ -180,7 +196,8 @@ func Steps(b *check.Block) []Step {
 
 // ready reports whether e has a value once next, which may be nil, is bound too.
 func (p *planner) ready(e *check.Expr, next *check.Var) bool {
-	return !slices.ContainsFunc(e.Vars(), func(v *check.Var) bool { return v != next && !p.bound[v] })
+	missing := func(v *check.Var) bool { return v != next && (!p.bound[v] || slices.Contains(p.unread, v)) }
+	return !slices.ContainsFunc(e.Vars(), missing)
 }
 
 func hasBlock(e *check.Expr) bool {
@@ -202,7 +219,15 @@ func (p *planner) take(s Step) {
 	p.steps = append(p.steps, s)
 	p.bound[s.Var] = true
 	if w := s.Walk; w != nil {
-		p.bound[w.From], p.bound[w.To], p.bound[w.Var] = true, true, true
+		for _, end := range []*check.Var{w.From, w.To} {
+			if !p.bound[end] && len(end.Fields) > 1 {
+				p.unread = append(p.unread, end)
+			}
+			p.bound[end] = true
+		}
+		if w.Var != nil {
+			p.bound[w.Var] = true
+		}
 		p.walks = slices.DeleteFunc(p.walks, func(other *check.Walk) bool { return other == w })
 	}
 	// The text index gives exactly the entities that pass its filter.
@@ -221,8 +246,11 @@ func (p *planner) options() []Step {
 		if p.bound[w.From] || p.bound[w.To] {
 			options = append(options, p.expand(w))
 		} else if w.Var != nil && len(w.Edges) == 1 && !w.Undirected {
-			if s := p.scan(w.Var); s.cost <= byIndex {
-				s.Walk = w
+			s := p.scan(w.Var)
+			if s.cost == whole && len(w.From.Fields) == 1 && len(w.To.Fields) == 1 {
+				s.cost = wholeEdges
+			}
+			if s.Walk = w; s.cost <= byIndex || p.exhaustive && len(p.steps) == 0 && s.cost < whole {
 				options = append(options, s)
 			}
 		}
@@ -253,7 +281,7 @@ func (p *planner) expand(w *check.Walk) Step {
 // OnePerPair reports whether the schema lets at most one edge of a type lead from
 // one node to another.
 func OnePerPair(edge *model.EntityType) bool {
-	return slices.ContainsFunc(identifying(edge), func(tuple []*model.Property) bool {
+	return slices.ContainsFunc(edge.Identifying(), func(tuple []*model.Property) bool {
 		return !slices.ContainsFunc(tuple, func(p *model.Property) bool { return p != model.Src && p != model.Dst })
 	})
 }
