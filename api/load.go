@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/base/program"
 	"github.com/lockstep/lockstep/internal/base/reload"
@@ -94,6 +95,9 @@ func (o *Options) loadAPI(source server.Source, watch func(path string)) (*serve
 	api, err := source.Load(watch)
 	if err != nil {
 		return nil, err
+	}
+	if api.Stale != nil {
+		o.Logger.Error(notReloaded, "what", strings.TrimSpace(source.Name+" API"), "error", api.Stale.Error())
 	}
 	if o.SchemaDialect == "portable" {
 		api.Surface = dialect.PortableNames(api.Surface)

@@ -90,9 +90,11 @@ func refresh[T any](s *Server, what string, v *reload.Value[T], asked, outdated 
 	return err == nil
 }
 
+const notReloaded = "not reloaded; the old one stays"
+
 func (s *Server) logReload(what string, err error, announce bool) {
 	if err != nil {
-		s.opts.Logger.Error("not reloaded; the old one stays", "what", what, "error", err.Error())
+		s.opts.Logger.Error(notReloaded, "what", what, "error", err.Error())
 	} else if announce {
 		s.opts.Logger.Info("reloaded", "what", what)
 	}

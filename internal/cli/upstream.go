@@ -26,6 +26,10 @@ type forwardedAPI struct {
 	timeout       time.Duration
 	outputSchemas bool
 	lenient       bool
+
+	// served is the last document that compiled, and sources its files.
+	served  server.API
+	sources []string
 }
 
 // register adds the flags that only a forwarding server has.
@@ -100,17 +104,19 @@ func (f *forwardedAPI) load(cmd *cobra.Command, name string, watch func(path str
 	if cfg.Transport, err = f.tls.Transport(); err != nil {
 		return nil, err
 	}
-	compiled, err := f.spec.compileFile(cmd.Context(), f.spec.path, opts)
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range compiled.Document.Sources {
+	// A credential must be replaceable while the document is broken.
+	stale := f.compile(cmd, opts)
+	for _, path := range f.sources {
 		watch(path)
 	}
-	f.spec.warn(cmd, compiled.Warnings)
+	if f.served.Surface == nil {
+		return nil, stale
+	}
+	api := f.served
+	api.Groups, api.Lenient, api.Stale = f.spec.groups, f.lenient, stale
 	if f.authFile != "" {
 		cfg.Credentials, err = upstreamauth.Load(f.authFile, upstreamauth.Upstream{
-			URL: f.url, Surface: compiled.Surface, FixedHeaders: opts.FixedHeaders, Transport: cfg.Transport,
+			URL: f.url, Surface: api.Surface, FixedHeaders: opts.FixedHeaders, Transport: cfg.Transport,
 			Watch: watch,
 			Warn:  func(err error) { cmd.PrintErrf("lockstep: %v; the last token stays in use\n", err) },
 		})
@@ -118,16 +124,23 @@ func (f *forwardedAPI) load(cmd *cobra.Command, name string, watch func(path str
 			return nil, err
 		}
 	}
-	upstream, err := forward.New(cfg)
+	api.Upstream, err = forward.New(cfg)
+	return &api, err
+}
+
+func (f *forwardedAPI) compile(cmd *cobra.Command, opts compile.Options) error {
+	compiled, err := f.spec.compileFile(cmd.Context(), f.spec.path, opts)
+	if err != nil {
+		return err
+	}
+	f.spec.warn(cmd, compiled.Warnings)
+	f.served.Surface, f.served.Document = compiled.Surface, compiled.Document.JSON()
+	f.sources = compiled.Document.Sources
 	// Only the document's text is kept. A large tree is freed at once, or requests
 	// would fill twice its size before the next collection.
 	const large = 1 << 20
-	text := compiled.Document.JSON()
-	if len(text) > large {
-		defer func() { go debug.FreeOSMemory() }()
+	if len(f.served.Document) > large {
+		go debug.FreeOSMemory()
 	}
-	return &server.API{
-		Surface: compiled.Surface, Document: text, Groups: f.spec.groups,
-		Upstream: upstream, Lenient: f.lenient,
-	}, err
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -84,7 +85,10 @@ func (p positive[T]) String() string {
 }
 
 func (p positive[T]) Set(text string) (err error) {
-	if *p.value, err = p.parse(text); err == nil && *p.value <= 0 {
+	switch *p.value, err = p.parse(text); {
+	case errors.Is(err, strconv.ErrSyntax):
+		return errors.New("it must be a whole number, with no unit")
+	case err == nil && *p.value <= 0:
 		return errors.New("it must be more than zero")
 	}
 	return err

@@ -12,5 +12,10 @@ func IsAnswer(status int, readOnly bool) bool {
 		status == http.StatusTemporaryRedirect && readOnly
 }
 
+// HasBody is false for the statuses whose body net/http would not send.
+func HasBody(status int) bool {
+	return status != http.StatusNoContent && status != http.StatusNotModified
+}
+
 // MaxUnstatedLength is the size of body up to which net/http sets Content-Length by itself.
 const MaxUnstatedLength = 2048

@@ -145,6 +145,7 @@ type media struct {
 
 func (op *Operation) compile() (*plan, error) {
 	p := &plan{params: make([]param, len(op.Params)), alone: op.first.standsAlone()}
+	p.query.ofWrite = !op.ReadOnly
 	p.query.reserved = func(key string) bool {
 		return isMethodOverride(key) || slices.Contains(op.binder.credentialKeys, key)
 	}
@@ -187,6 +188,7 @@ func (op *Operation) compile() (*plan, error) {
 	}
 	for i := range op.Body.Media {
 		m := media{Media: &op.Body.Media[i], essence: wire.Essence(op.Body.Media[i].Type)}
+		m.form.ofWrite = !op.ReadOnly
 		if err := op.binder.compileMedia(&m); err != nil {
 			return nil, fmt.Errorf("schema of %s body: %w", op.ID, err)
 		}

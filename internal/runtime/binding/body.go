@@ -72,12 +72,16 @@ func (in *Input) decodeBody(m *media, contentType string, data []byte) error {
 			err = fmt.Errorf("is not valid JSON: %w", err)
 		}
 	case surface.MediaForm:
-		in.body.Value, err = m.decodeForm(string(data))
+		in.body.Value, err = m.decodeForm(strings.Trim(string(data), "\ufeff\r\n")) // as a file has it
 	case surface.MediaMultipart:
 		err = in.decodeMultipart(contentType, bytes.NewReader(data))
 	case surface.MediaText:
-		in.body.Value, in.body.Bytes = string(data), data
-		if len(m.Schema) > 0 && !utf8.Valid(data) {
+		text := data
+		if m.XML == nil { // which is passed on from its text
+			text = wire.ToUTF8(data, contentType)
+		}
+		in.body.Value, in.body.Bytes = string(text), data
+		if len(m.Schema) > 0 && !utf8.Valid(text) && !in.Route.leavesUnread(in.plan, m) {
 			err = errNotUTF8
 		}
 	case surface.MediaBinary:
@@ -171,6 +175,10 @@ func (in *Input) encodeBody() (err error) {
 	case body.ContentType != "":
 	case strings.HasPrefix(m.essence, "multipart/"):
 		body.ContentType, err = boundaryType(m.Type, body.Bytes)
+	case m.Kind != surface.MediaBinary && wire.Charset(m.Type) != nil && !m.wildcard():
+		_, parameters, _ := mime.ParseMediaType(m.Type)
+		parameters["charset"] = "utf-8" // which is what was written
+		body.ContentType = mime.FormatMediaType(m.essence, parameters)
 	case !m.wildcard():
 		body.ContentType = m.Type
 	case m.Kind == surface.MediaJSON:

@@ -16,7 +16,7 @@ import (
 
 // asForm returns the form of a cookie parameter. No other cookie is a member of it.
 func (f *field) asForm() *form {
-	return &form{[]field{*f}, func(string) bool { return true }}
+	return &form{fields: []field{*f}, reserved: func(string) bool { return true }}
 }
 
 // readCookie returns the value of a cookie parameter, or nil.

@@ -24,7 +24,11 @@ type form struct {
 	fields []field
 	// reserved says which undeclared keys mean something else to a server.
 	reserved func(key string) bool
+	// ofWrite is true where "none of these" must not turn into "no filter" or "no change".
+	ofWrite bool
 }
+
+var errNoTrace = errors.New("is or holds an empty list or object, which the request cannot show; leave it out")
 
 // A memberError is a problem with one field.
 type memberError struct {
@@ -48,6 +52,15 @@ func (fs *form) shadows(key string) bool {
 	root, _, _ := strings.Cut(key, "[")
 	return slices.ContainsFunc(fs.fields, func(f field) bool {
 		return strings.EqualFold(f.name, key) || strings.EqualFold(f.name, root)
+	})
+}
+
+var withoutSeparators = strings.NewReplacer("_", "", "-", "", ".", "")
+
+// resembles reports whether key was surely meant for one of the fields, as dryRun is for dry_run.
+func (fs *form) resembles(key string) bool {
+	return fs.shadows(key) || slices.ContainsFunc(fs.fields, func(f field) bool {
+		return strings.EqualFold(withoutSeparators.Replace(f.name), withoutSeparators.Replace(key))
 	})
 }
 
@@ -112,7 +125,9 @@ func (fs *form) appendField(dst []byte, f *field, v any) ([]byte, error) {
 
 // pairs returns what one field is written as.
 func (fs *form) pairs(f *field, v any, escape func(string) string) (pairs []pair, err error) {
+	lost := false
 	add := func(key string, v any) {
+		lost = lost || len(itemsOf(v)) == 0
 		for _, item := range itemsOf(v) {
 			pairs = append(pairs, pair{key, escape(jsonval.Text(item))})
 		}
@@ -139,6 +154,9 @@ func (fs *form) pairs(f *field, v any, escape func(string) string) (pairs []pair
 			}
 		}
 	}
+	if err == nil && fs.ofWrite && (lost || pairs == nil) {
+		err = errNoTrace
+	}
 	return pairs, err
 }
 
@@ -150,10 +168,14 @@ func itemsOf(v any) []any {
 	return []any{v}
 }
 
-// eachLeaf yields the scalars within a deep object, with keys such as a[b][0].
+// eachLeaf yields the scalars within a deep object, with keys such as a[b][0], and
+// an empty array for whatever has none.
 func eachLeaf(key string, v any, yield func(key string, leaf any)) (err error) {
 	switch v := v.(type) {
 	case map[string]any:
+		if len(v) == 0 {
+			yield(key, []any{})
+		}
 		for _, name := range slices.Sorted(maps.Keys(v)) {
 			if name == "" || strings.ContainsAny(name, "[]") {
 				return fmt.Errorf("has the key %.80q, which cannot stand in brackets", name)
@@ -161,6 +183,9 @@ func eachLeaf(key string, v any, yield func(key string, leaf any)) (err error) {
 			err = cmp.Or(err, eachLeaf(key+"["+name+"]", v[name], yield))
 		}
 	case []any:
+		if len(v) == 0 {
+			yield(key, v)
+		}
 		for i, item := range v {
 			err = cmp.Or(err, eachLeaf(key+"["+strconv.Itoa(i)+"]", item, yield))
 		}

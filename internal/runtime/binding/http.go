@@ -101,8 +101,7 @@ func (in *Input) readQuery(encoded string) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		credential := binder.CredentialsInQuery && slices.Contains(binder.credentialKeys, key)
-		// A key such as DRY_RUN or ids[] was meant to count.
-		ignored := binder.IgnoreUnknownQuery && !in.plan.query.shadows(key) && !isMethodOverride(key)
+		ignored := binder.IgnoreUnknownQuery && !in.plan.query.resembles(key) && !isMethodOverride(key)
 		if !credential && !ignored {
 			return refuse(key, "is unknown"+suggest.Hint(key, in.plan.query.names()))
 		}

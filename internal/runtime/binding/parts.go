@@ -121,6 +121,9 @@ func (w *partWriter) member(f *field, v any) (err error) {
 		}
 		return err
 	}
+	if len(itemsOf(v)) == 0 && w.media.form.ofWrite {
+		return errNoTrace
+	}
 	for _, item := range itemsOf(v) {
 		err = cmp.Or(err, w.part(declared, f.name, item))
 	}

@@ -86,13 +86,18 @@ func (op *Operation) Streams(r *http.Request) bool {
 	case m == nil:
 		return false
 	case m.Kind == surface.MediaText:
-		unchecked := len(m.Schema) == 0 || string(m.Schema) == `{"type":"string"}`
-		return unchecked && m.guarded == nil && !op.binder.Typed && p.judged == nil
+		return op.leavesUnread(p, m)
 	case m.Kind == surface.MediaMultipart:
 		return op.first.sharing == nil && op.first.reserved == nil // or its fields may choose the operation
 	default:
 		return m.Kind == surface.MediaBinary
 	}
+}
+
+// leavesUnread reports whether a body of text is only for the next server to read.
+func (op *Operation) leavesUnread(p *plan, m *media) bool {
+	unchecked := len(m.Schema) == 0 || string(m.Schema) == `{"type":"string"}`
+	return unchecked && m.guarded == nil && !op.binder.Typed && p.judged == nil
 }
 
 // startUpload leaves the body unread.

@@ -5,13 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"strings"
 	"sync"
-
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
 
 	"github.com/lockstep/lockstep/internal/core/redact"
 	"github.com/lockstep/lockstep/internal/core/wire"
@@ -44,7 +40,10 @@ func (x *exchange) relay(w http.ResponseWriter, resp *http.Response, stream bool
 	if err != nil {
 		return err
 	}
-	secrets := secretsOf(resp, x.secrets)
+	secrets := x.secrets
+	if charset := wire.Charset(resp.Header.Get("Content-Type")); charset != nil {
+		secrets = secrets.InCharset(charset)
+	}
 	if !secrets.Empty() && compressed(resp, buffer[:n]) {
 		return withhold(w, resp, secrets)
 	}
@@ -92,30 +91,6 @@ func readPiece(body io.Reader, buffer []byte) (n int, last bool, err error) {
 		return n, true, nil
 	}
 	return n, false, err
-}
-
-// secretsOf returns the secrets as they are to be sought in resp.
-func secretsOf(resp *http.Response, secrets redact.Set) redact.Set {
-	if secrets.Empty() {
-		return secrets
-	}
-	contentType := resp.Header.Get("Content-Type")
-	if !strings.Contains(contentType, ";") || strings.HasSuffix(strings.ToLower(contentType), "utf-8") {
-		return secrets
-	}
-	_, parameters, _ := mime.ParseMediaType(contentType)
-	name := parameters["charset"]
-	if strings.HasPrefix(strings.ToLower(name), "utf-") {
-		return secrets // a set has these already
-	}
-	charset, err := htmlindex.Get(name)
-	if err != nil {
-		charset, _ = ianaindex.IANA.Encoding(name)
-	}
-	if charset == nil {
-		return secrets
-	}
-	return secrets.InCharset(charset)
 }
 
 // compressed reports whether a body that starts with first is still packed:

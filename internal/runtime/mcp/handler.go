@@ -7,6 +7,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -32,8 +33,8 @@ type Config struct {
 	Listing Listing
 	// Execute runs one of Listing.Tools.
 	Execute func(context.Context, *Call) *result.Result
-	// Unknown, if set, is told of a call of any other tool.
-	Unknown func(ctx context.Context, from Origin, tool string)
+	// Unknown, if set, is told of a call of any other tool, and may give a hint.
+	Unknown func(ctx context.Context, from Origin, tool string) (hint string)
 	// Permitted returns the test of which of Listing.Tools a caller is shown, in
 	// lists, searches and descriptions, with their resources. Where it or its
 	// result is nil, all are. A call of any other still reaches Execute.
@@ -132,10 +133,10 @@ func (h *Handler) callTool(ctx context.Context, x *exchange) {
 
 // unknown words the refusal of a name that is not among some tools.
 func (h *Handler) unknown(ctx context.Context, c *Call, name string, among []*surface.Tool) string {
-	if h.Unknown != nil && c.Tool != describeTool {
-		h.Unknown(ctx, c.Origin, name)
-	}
 	hint := h.viewOf(c.Caller).hint(name, among)
+	if h.Unknown != nil && c.Tool != describeTool {
+		hint = cmp.Or(h.Unknown(ctx, c.Origin, name), hint)
+	}
 	if c.Tool == nil && h.tools[name] != nil {
 		hint = "; call it through " + wire.ToolCallRead + " or " + wire.ToolCallWrite
 	}

@@ -103,7 +103,8 @@ func (h *Handler) readMessage(r *http.Request) ([]byte, *fault.Error) {
 // explainSize adds to the refusal of an oversize message what that means for an upload.
 func (h *Handler) explainSize(err *fault.Error) *fault.Error {
 	const envelopeBytes = 512
-	err.Message += fmt.Sprintf("; a file travels as base64, so may have about %d bytes; send a larger one by its route",
+	err.Message += fmt.Sprintf(
+		"; a file travels as base64, so may have about %d bytes; send a larger one by its route, or with --files",
 		base64.StdEncoding.DecodedLen(max(h.MaxRequestBytes-envelopeBytes, 0)))
 	return err
 }

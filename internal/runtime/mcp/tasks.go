@@ -279,8 +279,9 @@ func (h *Handler) followJob(ctx context.Context, x *exchange, t *task) (*task, e
 }
 
 // busyWords are the values of a job's status that say that it is not over.
-var busyWords = strings.Fields(`accepted creating deleting executing inprogress notstarted pending
-	processing provisioning queued running scheduled started starting submitted waiting working`)
+var busyWords = strings.Fields(`accepted building canceling cancelling creating deleting deploying executing
+	initializing inprogress notstarted pending processing provisioning queued retrying running scheduled
+	started starting stopping submitted updating waiting working`)
 
 // unfinished reports whether a read of a job shows it going on, or failed in a
 // way that the next may not.

@@ -3,12 +3,9 @@ package result
 import (
 	"bytes"
 	"encoding/base64"
-	"mime"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
@@ -36,8 +33,8 @@ func readBody(rec *Recorder) body {
 	b := body{essence: wire.Essence(contentType), bytes: rec.body}
 	labelledJSON := wire.IsJSON(b.essence)
 	switch {
-	case len(b.bytes) == 0:
-		return b
+	case len(b.bytes) == 0 || !wire.HasBody(rec.status):
+		return body{essence: b.essence}
 	case labelledJSON && rec.trusted:
 		b.kind = isJSON
 		return b
@@ -45,9 +42,9 @@ func readBody(rec *Recorder) body {
 		b.kind = isBinary
 		return b
 	}
-	text := toUTF8(b.bytes, contentType)
+	text := wire.ToUTF8(b.bytes, contentType)
 	if labelledJSON || b.essence == "" {
-		if value := compact(bytes.TrimPrefix(text, []byte("\ufeff"))); value != nil {
+		if value := compact(text); value != nil {
 			return body{isJSON, b.essence, value}
 		}
 	}
@@ -77,21 +74,6 @@ func compact(text jsontext.Value) []byte {
 	}
 	if text.Compact(jsontext.PreserveRawStrings(false)) != nil {
 		return nil
-	}
-	return text
-}
-
-// toUTF8 decodes text from the charset that its content type names, if any.
-func toUTF8(text []byte, contentType string) []byte {
-	if !strings.Contains(contentType, ";") || strings.HasSuffix(contentType, "utf-8") {
-		return text
-	}
-	_, params, _ := mime.ParseMediaType(contentType)
-	charset, err := htmlindex.Get(params["charset"])
-	if err == nil && !strings.EqualFold(params["charset"], "utf-8") {
-		if decoded, err := charset.NewDecoder().Bytes(text); err == nil {
-			return decoded
-		}
 	}
 	return text
 }

@@ -95,7 +95,7 @@ func (c *Call) readEvents(rec *Recorder, why string) *Result {
 	if declared.Result != nil && declared.Result.Build != nil {
 		return nil
 	}
-	body := bytes.TrimPrefix(toUTF8(rec.body, rec.contentType), []byte("\ufeff"))
+	body := wire.ToUTF8(rec.body, rec.contentType)
 	if why != stoppedAtEnd {
 		body = bytes.TrimRight(body, "0123456789") // a number may have been cut
 	}

@@ -116,10 +116,10 @@ func (c *Call) success(rec *Recorder, declared *surface.Response, b body) *Resul
 			return c.unreadable(rec, b, "is not valid JSON")
 		}
 		b.kind, b.bytes = isJSON, value
+	case (b.kind == isBinary || b.kind == brokenJSON) && isCompressed(rec.header):
+		return c.unreadable(rec, b, "is compressed in a way that was not asked for")
 	case b.kind == brokenJSON:
 		return c.unreadable(rec, b, "is not valid JSON")
-	case b.kind == isBinary && isCompressed(rec.header):
-		return c.unreadable(rec, b, "is compressed in a way that was not asked for")
 	}
 	r := &Result{Status: rec.status}
 	headers := resultHeaders(rec, declared)
@@ -146,7 +146,7 @@ func (c *Call) success(rec *Recorder, declared *surface.Response, b body) *Resul
 	case b.kind == isText:
 		r.Text = b.bytes
 	default:
-		r.Blob, r.MediaType = b.bytes, cmp.Or(b.essence, "application/octet-stream")
+		r.Blob, r.MediaType = b.bytes, cmp.Or(b.essence, wire.Essence(http.DetectContentType(b.bytes)))
 	}
 	r = c.finish(r, headers)
 	r.nameWithheld(rec.header)

@@ -139,6 +139,7 @@ var (
 	prices   = rapid.SampledFrom([]json.Number{"1.50", "-2e3", "7", "0.1000000000000000055"})
 	sizes    = rapid.SliceOfN(rapid.Int64(), 0, 3)
 	stops    = rapid.SliceOfN(rapid.StringMatching(`[a-z, &]{1,4}`), 1, 3)
+	spans    = rapid.MapOfN(rapid.SampledFrom([]string{"low", "high"}), rapid.Int(), 1, 2)
 	integers = rapid.SliceOfN(rapid.Int64(), 1, 3)
 )
 
@@ -172,10 +173,10 @@ func drawCall(t *rapid.T) (tool, arguments string, r *http.Request) {
 	maybe(c, "q", text, func(v string) { c.query.Set("q", v) })
 	maybe(c, "price", prices, func(v json.Number) { c.query.Set("price", string(v)) })
 	maybe(c, "open", rapid.Bool(), func(v bool) { c.query.Set("open", fmt.Sprint(v)) })
-	maybe(c, "tags", rapid.SliceOfN(text, 0, 3), func(v []string) { c.query["tags"] = v })
+	maybe(c, "tags", rapid.SliceOfN(text, 1, 3), func(v []string) { c.query["tags"] = v })
 	maybe(c, "sizes", sizes, func(v []int64) { c.query.Set("sizes", strings.Join(texts(v), ",")) })
 	maybe(c, "stops", stops, func(v []string) { c.query.Set("stops", strings.Join(v, "|")) })
-	maybe(c, "span", rapid.MapOf(rapid.SampledFrom([]string{"low", "high"}), rapid.Int()), func(v map[string]int) {
+	maybe(c, "span", spans, func(v map[string]int) {
 		for name, n := range v {
 			c.query.Set(name, fmt.Sprint(n))
 		}

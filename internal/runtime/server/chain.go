@@ -52,7 +52,10 @@ func (x *Exchange) run(ctx context.Context) (refusal *fault.Error) {
 		return fault.From(err)
 	case err != nil:
 		return x.explain(ctx, err)
-	case x.catalog.cfg.CheckResponses && !x.stillHandling():
+	case x.stillHandling():
+	case x.isShort():
+		return x.explain(ctx, errShortBody)
+	case x.catalog.cfg.CheckResponses:
 		x.checkResponse()
 	}
 	return nil

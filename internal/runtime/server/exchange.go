@@ -74,6 +74,8 @@ type Exchange struct {
 	out    http.ResponseWriter
 	status int
 	begun  bool
+	// written counts the bytes of the body.
+	written int64
 	// withheld is the refusal that stands in for an answer that was kept back.
 	withheld *fault.Error
 	// seen is a copy of the body, when responses are checked.

@@ -23,6 +23,7 @@ func (x *Exchange) HTTPRequest(ctx context.Context) (*http.Request, error) {
 	if !strings.Contains(r.URL.RawPath, "%2F") {
 		r.URL.RawPath = "" // chi and echo hand over escaped values when there is one
 	}
+	r.Host = "localhost"
 	r.Pattern = x.Operation.Method + " " + x.Operation.Path
 	if from := x.Request; from != nil {
 		r.Host, r.RemoteAddr, r.TLS = from.Host, from.RemoteAddr, from.TLS

@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
@@ -88,7 +90,23 @@ func (x *Exchange) Write(p []byte) (int, error) {
 	if x.catalog.cfg.CheckResponses && len(x.seen) <= maxChecked {
 		x.seen = append(x.seen, p...)
 	}
+	x.written += int64(len(p))
 	return x.out.Write(p)
+}
+
+var errShortBody = errors.New("the handler wrote less than its Content-Length")
+
+// isShort reports whether a tool's answer was cut. The client of a route sees that for itself.
+func (x *Exchange) isShort() bool {
+	if x.Tool == nil || x.Operation.Method == http.MethodHead || !wire.HasBody(x.status) {
+		return false
+	}
+	stated := x.Header()["Content-Length"]
+	if len(stated) == 0 {
+		return false
+	}
+	length, _ := strconv.ParseInt(stated[0], 10, 64)
+	return x.written < length
 }
 
 // Flush implements http.Flusher.

@@ -30,6 +30,8 @@ type API struct {
 	Surface *surface.Surface
 	// Document is the JSON to publish.
 	Document []byte
+	// Stale says why an earlier document is served, if one is.
+	Stale error
 	// Groups, if not nil, stands in for the server's own setting.
 	Groups []string
 	// Handlers is keyed by operation id.

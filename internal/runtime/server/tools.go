@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/base/logging"
@@ -108,11 +109,17 @@ func (c *catalog) runTool(ctx context.Context, tc *mcp.Call) (r *result.Result) 
 var errNoTool = fault.New(fault.NotFound, "no such tool")
 
 // observeUnknown records a call of a tool that is not offered, which may be a write that is switched off.
-func (c *catalog) observeUnknown(ctx context.Context, from mcp.Origin, name string) {
+func (c *catalog) observeUnknown(ctx context.Context, from mcp.Origin, name string) (hint string) {
 	tc := &mcp.Call{Origin: from, Tool: &surface.Tool{Name: logging.Clip(name)}}
 	_ = c.observe(ctx, &Exchange{ // MCP has its own words for it
 		Tool: tc.Tool, Transport: tc.Transport, Caller: tc.Caller, Request: tc.Request, Message: tc, Refused: errNoTool,
 	})
+	for _, m := range c.Mounts {
+		if c.tools[name] == nil && slices.ContainsFunc(m.tools, func(t *tool) bool { return t.listed.Name == name }) {
+			return "; it writes, and the server was started without " + c.cfg.Setting("Write", "write")
+		}
+	}
+	return ""
 }
 
 // bindArguments reads a call's arguments, which choose its operation.
