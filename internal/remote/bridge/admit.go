@@ -2,10 +2,8 @@ package bridge
 
 import (
 	"context"
+	"fmt"
 	"net/http"
-	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
@@ -16,34 +14,42 @@ import (
 type plan struct {
 	// mayWrite is false only if the message is known to change nothing.
 	mayWrite bool
-	rewrite  rewrite
+	// rewrite is nil if the agent sees the result as it is.
+	rewrite rewrite
 }
 
-// A rewrite returns what the agent sees of a result. If it is nil or returns
-// nil, that is all of it.
-type rewrite func(result object) (object, error)
+// A rewrite returns what the agent sees of a result.
+type rewrite func(result []byte) ([]byte, error)
 
-// admit applies write consent and the binding to m, which it may change.
-func (b *bridge) admit(ctx context.Context, m *message) (plan, error) {
+// admit applies write consent and the binding to m, and gives it its plan.
+func (b *bridge) admit(ctx context.Context, m *message) error {
 	switch m.method {
 	case methodGetTask, methodUpdateTask, methodCancelTask:
 		return b.admitTask(m)
 	case methodListTools:
-		return plan{rewrite: func(result object) (object, error) { return b.offer(ctx, m, result) }}, nil
+		m.rewrite = func(page []byte) ([]byte, error) { return b.offer(ctx, m, page) }
 	case methodCallTool:
 		return b.admitCall(ctx, m)
 	case methodReadResource, "resources/subscribe":
-		if b.Bound != "" {
-			return b.admitResource(ctx, m)
+		if b.Bound == "" {
+			return nil
 		}
+		c, err := b.catalog(ctx, m)
+		if err != nil {
+			return err
+		}
+		return c.binding.bindResource(m)
 	}
-	return plan{}, nil
+	return nil
 }
 
+// unrestrained reports whether the agent may do all that the token may.
+func (b *bridge) unrestrained() bool { return b.Write && b.Bound == "" }
+
 // offer learns from a page of tools/list, and returns the agent's view of it.
-func (b *bridge) offer(ctx context.Context, m *message, result object) (object, error) {
-	c, err := b.newCatalog(client.ListOf(result.encode()))
-	whole := absent(m.params.get("cursor")) && result.get("nextCursor").Kind() != '"'
+func (b *bridge) offer(ctx context.Context, m *message, page []byte) ([]byte, error) {
+	c, err := b.newCatalog(client.ListOf(page))
+	whole := absent(jsonval.Get(m.params, "cursor")) && kind(jsonval.Get(page, "nextCursor")) != '"'
 	if whole {
 		b.known.Store(c)
 	} else {
@@ -52,71 +58,59 @@ func (b *bridge) offer(ctx context.Context, m *message, result object) (object, 
 	if err != nil && !whole { // another page may publish the scope
 		c, err = b.catalog(ctx, m)
 	}
-	if err != nil || b.Write && b.Bound == "" {
-		return nil, err
+	if err != nil || b.unrestrained() {
+		return page, err
 	}
-	return result.with("tools", mapArray(result.get("tools"), func(definition jsontext.Value) jsontext.Value {
-		if tool := b.present(asObject(definition), c); tool != nil {
-			return tool.encode()
-		}
-		return nil
-	})), nil
+	return editArray(page, "tools", func(tool []byte) []byte { return b.present(tool, c) }), nil
 }
 
 // present returns the definition of a tool as the agent sees it, or nil if it may not.
-func (b *bridge) present(tool object, c *catalog) object {
+func (b *bridge) present(tool []byte, c *catalog) []byte {
 	switch {
-	case !b.Write && !isTrue(jsonval.Get(tool.get("annotations"), "readOnlyHint")):
+	case !b.Write && !isTrue(tool, "annotations", "readOnlyHint"):
 		return nil
-	case c.binding.takes(text(tool.get("name"))):
+	case c.binding.takes(text(tool, "name")):
 		return c.binding.optionalIn(tool)
 	}
 	return tool
 }
 
-func (b *bridge) admitCall(ctx context.Context, m *message) (plan, error) {
-	if err := m.params.unambiguous("name", "arguments"); err != nil {
-		return plan{}, err
+func (b *bridge) admitCall(ctx context.Context, m *message) error {
+	if err := unambiguous(m.params, "name", "arguments"); err != nil {
+		return err
 	}
-	name := text(m.params.get("name"))
 	c, err := b.catalog(ctx, m)
 	if err != nil {
 		// Nothing rests on the list here, and the server may well take the call.
 		f := failureOf(err)
-		if b.Write && b.Bound == "" && (f.code == codeRefused || f.status >= http.StatusInternalServerError) {
-			return plan{mayWrite: true}, nil
+		if b.unrestrained() && (f.hasCode(codeRefused) || f.status >= http.StatusInternalServerError) {
+			m.mayWrite, err = true, nil
 		}
-		return plan{}, err
+		return err
 	}
+	name := text(m.params, "name")
 	tool, listed := c.Tool(name)
+	m.mayWrite, m.schema = !tool.ReadOnly, tool.InputSchema
 	switch {
 	case !b.Write && !listed:
-		return plan{}, refuse("the server lists no tool %.128q", name)
-	case !b.Write && !tool.ReadOnly:
-		return plan{}, needsWrite(name)
-	}
-	m.schema = tool.InputSchema
-	p := plan{mayWrite: !tool.ReadOnly}
-	switch {
+		return refuse("the server lists no tool %.128q", name)
+	case !b.Write && m.mayWrite:
+		return needsWrite(name)
 	case c.searches() && name == wire.ToolSearch && !b.Write:
-		p.rewrite = rewriteData(onlyReadable)
-	case c.searches() && name == wire.ToolDescribe && (!b.Write || b.Bound != ""):
-		p.rewrite = rewriteData(func(tool object) (object, error) {
+		m.rewrite = rewriteData(onlyReadable)
+	case c.searches() && name == wire.ToolDescribe && !b.unrestrained():
+		m.rewrite = rewriteData(func(tool []byte) ([]byte, error) {
 			if shown := b.present(tool, c); shown != nil {
 				return shown, nil
 			}
-			return nil, needsWrite(text(tool.get("name")))
+			return nil, needsWrite(text(tool, "name"))
 		})
+	case b.Bound != "" && c.runsOthers(name):
+		return c.binding.bindIndirect(m)
 	case b.Bound != "":
-		bind := c.binding.bindDirect
-		if c.runsOthers(name) {
-			bind = c.binding.bindIndirect
-		}
-		var params object
-		params, p.rewrite, err = bind(m.params)
-		m.setParams(params)
+		return c.binding.bindDirect(m)
 	}
-	return p, err
+	return nil
 }
 
 func needsWrite(tool string) error {
@@ -124,40 +118,28 @@ func needsWrite(tool string) error {
 }
 
 // onlyReadable leaves the writes out of what search_tools found.
-func onlyReadable(found object) (object, error) {
-	reads := func(tool []byte) bool { return isTrue(jsonval.Get(tool, "read_only")) }
-	return found.with("tools", filterArray(found.get("tools"), reads)), nil
+func onlyReadable(found []byte) ([]byte, error) {
+	return editArray(found, "tools", func(tool []byte) []byte {
+		if isTrue(tool, "read_only") {
+			return tool
+		}
+		return nil
+	}), nil
 }
 
 // rewriteData returns the rewrite that applies change to the data of a tool's
 // result, and makes the text copy anew.
-func rewriteData(change func(data object) (object, error)) rewrite {
-	return func(result object) (object, error) {
-		if isTrue(result.get("isError")) {
-			return nil, nil
+func rewriteData(change rewrite) rewrite {
+	return func(result []byte) ([]byte, error) {
+		if isTrue(result, "isError") {
+			return result, nil
 		}
-		data := result.get("structuredContent")
-		if data.Kind() != '{' {
+		data := jsonval.Get(result, "structuredContent")
+		if kind(data) != '{' {
 			return nil, refuse("the result is withheld: it has no structured content for the bridge to narrow")
 		}
-		changed, err := change(asObject(data))
-		if err != nil {
-			return nil, err
-		}
-		data = changed.encode()
-		content := slices.Concat([]byte(`[{"type":"text","text":`), quote(string(data)), []byte("}]"))
-		return result.with("structuredContent", data).with("content", content), nil
+		data, err := change(data)
+		content := fmt.Appendf(nil, `[{"type":"text","text":%s}]`, quote(string(data)))
+		return jsonval.With(jsonval.With(result, "structuredContent", data), "content", content), err
 	}
-}
-
-func (b *bridge) admitResource(ctx context.Context, m *message) (plan, error) {
-	if err := m.params.unambiguous("uri"); err != nil {
-		return plan{}, err
-	}
-	c, err := b.catalog(ctx, m)
-	if err != nil {
-		return plan{}, err
-	}
-	narrow, err := c.binding.bindResource(text(m.params.get("uri")))
-	return plan{rewrite: narrow}, err
 }

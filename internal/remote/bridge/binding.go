@@ -2,12 +2,11 @@ package bridge
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/surface"
@@ -53,85 +52,79 @@ func (s *binding) other() error {
 }
 
 // is reports whether v, a string or a number, is the bound value.
-func (s *binding) is(v jsontext.Value) bool {
-	return text(v) == s.value || v.Kind() == '0' && string(v) == s.value
+func (s *binding) is(v []byte) bool {
+	return text(v) == s.value || kind(v) == '0' && string(v) == s.value
 }
 
 // optionalIn returns the definition of a tool with the argument no longer required.
-func (s *binding) optionalIn(tool object) object {
-	schema := asObject(tool.get("inputSchema"))
-	if schema.get("required") == nil {
+func (s *binding) optionalIn(tool []byte) []byte {
+	if jsonval.Get(tool, "inputSchema", "required") == nil {
 		return tool
 	}
-	required := filterArray(schema.get("required"), func(name []byte) bool { return text(name) != s.Argument })
-	if string(required) == "[]" {
-		required = nil
+	schema := editArray(jsonval.Get(tool, "inputSchema"), "required", func(name []byte) []byte {
+		if text(name) == s.Argument {
+			return nil
+		}
+		return name
+	})
+	if string(jsonval.Get(schema, "required")) == "[]" {
+		schema = jsonval.With(schema, "required", nil)
 	}
-	return tool.with("inputSchema", schema.with("required", required).encode())
+	return jsonval.With(tool, "inputSchema", schema)
 }
 
 // bind checks the {name, arguments} of a call, and fills in the scope's argument.
-func (s *binding) bind(call object) (object, error) {
-	given := call.get("arguments")
-	if !absent(given) && given.Kind() != '{' {
-		return nil, refuse("arguments must be an object")
-	}
-	arguments := asObject(given)
-	if err := arguments.unambiguous(s.Argument); err != nil {
-		return nil, err
-	}
+func (s *binding) bind(call []byte) ([]byte, error) {
+	arguments := jsonval.Get(call, "arguments")
 	// Any tool is checked, since it may have gained the argument after it was listed.
-	switch value := arguments.get(s.Argument); {
+	switch value := jsonval.Get(arguments, s.Argument); {
+	case kind(call) != '{' || !absent(arguments) && kind(arguments) != '{':
+		return nil, refuse("arguments must be an object")
 	case !absent(value) && !s.is(value):
 		return nil, s.other()
-	case absent(value) && s.takes(text(call.get("name"))):
-		return call.with("arguments", arguments.with(s.Argument, quote(s.value)).encode()), nil
+	case absent(value) && s.takes(text(call, "name")):
+		call = jsonval.With(call, "arguments", jsonval.With(arguments, s.Argument, quote(s.value)))
 	}
-	return call, nil
+	return call, unambiguous(arguments, s.Argument)
 }
 
-func (s *binding) lists(call object) bool {
-	return s.ListedBy != "" && text(call.get("name")) == s.ListedBy
+func (s *binding) lists(call []byte) bool {
+	return s.ListedBy != "" && text(call, "name") == s.ListedBy
 }
 
-// bindDirect binds the params of a tools/call.
-func (s *binding) bindDirect(params object) (object, rewrite, error) {
-	bound, err := s.bind(params)
-	if !s.lists(params) {
-		return bound, nil, err
+// bindDirect binds a tools/call.
+func (s *binding) bindDirect(m *message) error {
+	if s.lists(m.params) {
+		m.rewrite = s.narrowResult(false)
 	}
-	return bound, s.narrowResult(false), err
+	params, err := s.bind(m.params)
+	m.setParams(params)
+	return err
 }
 
-// bindIndirect binds the params of a call to a tool that calls another.
-func (s *binding) bindIndirect(params object) (object, rewrite, error) {
-	call := asObject(params.get("arguments"))
-	if call == nil {
-		return nil, nil, refuse("arguments must be an object")
-	}
-	if err := call.unambiguous("name", "arguments", "fields", "select"); err != nil {
-		return nil, nil, err
-	}
-	call, err := s.bind(call)
-	var narrow rewrite
+// bindIndirect binds a call to a tool that calls another.
+func (s *binding) bindIndirect(m *message) error {
+	given := jsonval.Get(m.params, "arguments")
+	call, err := s.bind(given)
 	if s.lists(call) {
-		if !absent(call.get("select")) {
-			return nil, nil, refuse("select would show more of %s than the entry of %q", s.ListedBy, s.value)
+		if !absent(jsonval.Get(call, "select")) {
+			return refuse("select would show more of %s than the entry of %q", s.ListedBy, s.value)
 		}
 		// Entries are told apart by their key, so it is fetched even if not wanted.
-		fields := call.get("fields")
+		fields := jsonval.Get(call, "fields")
 		borrowed := s.dropsKey(fields)
 		if borrowed {
-			key := quote(s.List + "." + s.Key)
-			call = call.with("fields", slices.Concat(fields[:len(fields)-1], []byte(","), key, []byte("]")))
+			fields = fmt.Appendf(nil, "%s,%s]", fields[:len(fields)-1], quote(s.List+"."+s.Key))
+			call = jsonval.With(call, "fields", fields)
 		}
-		narrow = s.narrowResult(borrowed)
+		m.rewrite = s.narrowResult(borrowed)
 	}
-	return params.with("arguments", call.encode()), narrow, err
+	m.setParams(jsonval.With(m.params, "arguments", call))
+	return cmp.Or(unambiguous(given, "name", "arguments", "fields", "select"), err)
 }
 
 // dropsKey reports whether fields keeps parts of the listed entries, but not their key.
-func (s *binding) dropsKey(fields jsontext.Value) bool {
+func (s *binding) dropsKey(fields []byte) bool {
 	// The paths of a wrapped array may start inside its wrapper.
 	wrapped, within := s.List == "result", false
 	for field := range jsonval.Elements(fields) {
@@ -145,36 +138,41 @@ func (s *binding) dropsKey(fields jsontext.Value) bool {
 }
 
 func (s *binding) narrowResult(dropKey bool) rewrite {
-	return rewriteData(func(listing object) (object, error) { return s.narrow(listing, dropKey) })
+	return rewriteData(func(listing []byte) ([]byte, error) { return s.narrow(listing, dropKey) })
 }
 
 // narrow returns a listing with the entry of the bound value alone.
-func (s *binding) narrow(listing object, dropKey bool) (object, error) {
-	if s.List == "" || s.Key == "" {
+func (s *binding) narrow(listing []byte, dropKey bool) ([]byte, error) {
+	switch {
+	case s.List == "" || s.Key == "":
 		return nil, refuse("the listing is withheld: the server does not publish where its values are")
-	}
-	if listing.get(wire.MemberUnchecked) != nil {
+	case !isObject(listing) || jsonval.Get(listing, wire.MemberUnchecked) != nil:
 		return nil, refuse("the listing is withheld: it does not have the shape that the server publishes")
-	}
-	if absent(listing.get(s.List)) {
+	case absent(jsonval.Get(listing, s.List)):
 		return listing, nil
 	}
-	return listing.with(s.List, mapArray(listing.get(s.List), func(element jsontext.Value) jsontext.Value {
-		switch entry := asObject(element); {
-		case !s.is(entry.get(s.Key)):
+	return editArray(listing, s.List, func(entry []byte) []byte {
+		switch {
+		case !s.is(jsonval.Get(entry, s.Key)):
 			return nil
 		case dropKey:
-			return entry.with(s.Key, nil).encode()
+			return jsonval.With(entry, s.Key, nil)
 		}
-		return element
-	})), nil
+		return entry
+	}), nil
 }
 
 // bindResource refuses a URI that names another value, and narrows a listing.
-func (s *binding) bindResource(uri string) (rewrite, error) {
-	if slices.Contains(s.ListingURIs, uri) {
-		return s.narrowContents, nil
+func (s *binding) bindResource(m *message) error {
+	if uri := text(m.params, "uri"); slices.Contains(s.ListingURIs, uri) {
+		m.rewrite = s.narrowContents
+	} else if s.namesOther(uri) {
+		return s.other()
 	}
+	return unambiguous(m.params, "uri")
+}
+
+func (s *binding) namesOther(uri string) bool {
 	matched := false
 	for _, pattern := range s.exact {
 		match := pattern.FindStringSubmatch(uri)
@@ -184,30 +182,20 @@ func (s *binding) bindResource(uri string) (rewrite, error) {
 		matched = true
 		for _, escaped := range match[1:] {
 			if value, err := url.PathUnescape(escaped); err != nil || value != s.value {
-				return nil, s.other()
+				return true
 			}
 		}
 	}
 	unescaped, _ := url.PathUnescape(uri)
 	resembles := func(pattern *regexp.Regexp) bool { return pattern.MatchString(uri) || pattern.MatchString(unescaped) }
-	if !matched && slices.ContainsFunc(s.loose, resembles) {
-		return nil, s.other()
-	}
-	return nil, nil
+	return !matched && slices.ContainsFunc(s.loose, resembles)
 }
 
-func (s *binding) narrowContents(result object) (object, error) {
-	var refused error
-	contents := mapArray(result.get("contents"), func(element jsontext.Value) jsontext.Value {
-		content := asObject(element)
-		whole := jsonval.Unquote(content.get("text"))
-		if !isObject(whole) {
-			refused = refuse("the listing is withheld: it is not a JSON object for the bridge to narrow")
-			return nil
-		}
-		listing, err := s.narrow(asObject(whole), false)
+func (s *binding) narrowContents(result []byte) (_ []byte, refused error) {
+	result = editArray(result, "contents", func(content []byte) []byte {
+		listing, err := s.narrow([]byte(text(content, "text")), false)
 		refused = cmp.Or(err, refused)
-		return content.with("text", quote(string(listing.encode()))).encode()
+		return jsonval.With(content, "text", quote(string(listing)))
 	})
-	return result.with("contents", contents), refused
+	return result, refused
 }

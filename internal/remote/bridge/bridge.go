@@ -114,9 +114,9 @@ func (b *bridge) read(in io.Reader) error {
 	err := stdio.Read(in, maxLineBytes, func(line []byte) {
 		switch m, err := parseMessage(line); {
 		case err != nil:
-			b.write(b.life, failureOf(err).answer(m.id))
+			b.answer(b.life, m.id, nil, err)
 		case m.method == methodCancelled && m.id == nil:
-			b.requests.Cancel(m.params.get("requestId"))
+			b.requests.Cancel(jsonval.Get(m.params, "requestId"))
 			if b.session.Load().id != "" {
 				b.begin(b.life, m) // within a session, a dropped connection cancels nothing
 			}
@@ -166,57 +166,49 @@ func (b *bridge) serve(ctx context.Context, m *message) {
 		}
 		defer b.exchanges.Release(1)
 	}
-	answer, err := b.relay(ctx, m)
-	switch {
-	case m.id == nil && err != nil && ctx.Err() == nil:
+	if result, err := b.relay(ctx, m); m.id != nil {
+		b.answer(ctx, m.id, result, err)
+	} else if err != nil && ctx.Err() == nil {
 		b.log.Printf("%.64q was not delivered: %q", m.method, b.Target.Known.Secrets().Text(err.Error()))
-	case m.id == nil:
-	case err != nil:
-		b.write(ctx, failureOf(err).answer(m.id))
-	default:
-		// The agent's own spelling, as a server may round a large id or send null.
-		b.write(ctx, answer.with("id", m.id))
 	}
 }
 
-// relay sends m if the bridge admits it, and returns the answer as the agent may see it.
-func (b *bridge) relay(ctx context.Context, m *message) (object, error) {
-	p, err := b.admit(ctx, m)
-	if err != nil {
+// relay sends m if the bridge admits it, and returns the result as the agent may see it.
+func (b *bridge) relay(ctx context.Context, m *message) ([]byte, error) {
+	if err := b.admit(ctx, m); err != nil {
 		return nil, err
 	}
 	exchange := b.exchange
 	if b.Files != nil {
 		exchange = b.exchangeSaving
 	}
-	answer, err := exchange(ctx, m, p.mayWrite)
-	result := answer.get("result")
-	if bytes.Contains(result, []byte(surface.HeaderIfReadOnly)) && failed(result) {
+	result, err := exchange(ctx, m)
+	if bytes.Contains(result, []byte(surface.HeaderIfReadOnly)) && isTrue(result, "isError") {
 		b.known.Store(nil) // the server says that the list is out of date
 	}
-	if result != nil && !b.unfinished(result, p) && p.rewrite != nil {
-		var rewritten object
-		if rewritten, err = p.rewrite(asObject(result)); rewritten != nil {
-			answer = answer.with("result", rewritten.encode())
-		}
+	if result == nil || b.unfinished(result, m.plan) || m.rewrite == nil {
+		return result, err
 	}
-	return answer, err
+	return m.rewrite(result)
 }
 
-// write puts one message on the output, with no token in it, unless ctx has ended.
-func (b *bridge) write(ctx context.Context, o object) {
-	secrets := b.Target.Known.Secrets()
-	o = slices.Clone(o)
-	for i, m := range o {
-		switch {
-		case m.name == "id":
-		case m.name == "error" || m.name == "result" && failed(m.value):
-			o[i].value = secrets.JSON(m.value)
-		default:
-			o[i].value = secrets.InData().JSON(m.value)
-		}
+// answer writes a result or an error, with no token in it. The id is spelt as the
+// agent had it, since a server may round a large one or send null.
+func (b *bridge) answer(ctx context.Context, id, result []byte, err error) {
+	member, secrets := `,"result":`, b.Target.Known.Secrets()
+	if err != nil {
+		member, result = `,"error":`, failureOf(err).text
+	} else if !isTrue(result, "isError") {
+		secrets = secrets.InData()
 	}
-	line := o.encode()
+	b.write(ctx, slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(member), secrets.JSON(result), []byte("}")))
+}
+
+// write puts a message, which it may change, on one line of the output, unless ctx has ended.
+func (b *bridge) write(ctx context.Context, line []byte) {
+	if bytes.IndexByte(line, '\n') >= 0 || bytes.IndexByte(line, '\r') >= 0 {
+		line = jsonval.Squeeze(line)
+	}
 	if !utf8.Valid(line) {
 		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
 	}
@@ -224,6 +216,3 @@ func (b *bridge) write(ctx context.Context, o object) {
 		b.stop(fmt.Errorf("writing standard output: %w", err))
 	}
 }
-
-// failed reports whether the result of a tool call is a refusal.
-func failed(result []byte) bool { return isTrue(jsonval.Get(result, "isError")) }

@@ -1,11 +1,10 @@
 package bridge
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -58,9 +57,9 @@ func (c *catalog) serves(m *message) bool {
 	if c == nil || time.Since(c.learnt) > catalogLife {
 		return false
 	}
-	name := text(m.params.get("name"))
+	name := text(m.params, "name")
 	if s := c.binding; s != nil && s.List != "" && s.ListedBy == "" && c.runsOthers(name) {
-		return s.takes(text(jsonval.Get(m.params.get("arguments"), "name")))
+		return s.takes(text(m.params, "arguments", "name"))
 	}
 	_, listed := c.Tool(name)
 	return listed || m.method != methodCallTool
@@ -90,39 +89,24 @@ func (b *bridge) catalog(ctx context.Context, m *message) (*catalog, error) {
 
 // list asks for the server's tools, in the protocol era of the agent's message.
 func (b *bridge) list(asking *message) (*catalog, error) {
-	meta := slices.DeleteFunc(asObject(asking.params.get("_meta")), func(m member) bool {
-		return !strings.HasPrefix(m.name, protocolMeta)
-	})
-	m := &message{id: quote("lockstep-bridge"), method: methodListTools}
-	m.envelope = object{{"jsonrpc", quote("2.0")}, {"id", m.id}, {"method", quote(m.method)}}
-	if len(meta) > 0 {
-		m.params = object{{"_meta", meta.encode()}}
+	m, _ := parseMessage([]byte(`{"jsonrpc":"2.0","id":"lockstep-bridge","method":"` + methodListTools + `"}`))
+	var meta []byte
+	for name, value := range jsonval.Members(jsonval.Get(asking.params, "_meta")) {
+		if bytes.HasPrefix(name, []byte(protocolMeta)) {
+			meta = jsonval.AddMember(meta, string(name), value)
+		}
 	}
 	list, err := client.ReadList(func(cursor []byte) ([]byte, bool, error) {
-		m.setParams(m.params.with("cursor", cursor))
-		answer, err := b.exchange(b.life, m, false)
-		if err == nil && answer.get("result") == nil {
-			return nil, true, unlisted(asObject(answer.get("error")))
-		}
+		m.setParams(jsonval.With(jsonval.With(nil, "_meta", meta), "cursor", cursor))
+		page, err := b.exchange(b.life, m)
 		f, _ := errors.AsType[*failure](err)
-		return answer.get("result"), f != nil && f.status == http.StatusBadRequest, err
+		return page, f != nil && (f.relayed || f.status == http.StatusBadRequest), err
 	})
-	if _, worded := errors.AsType[*failure](err); worded {
-		return nil, err
-	} else if err != nil {
-		return nil, refuse("cannot learn what the server's tools do: %v", err)
+	switch f, _ := errors.AsType[*failure](err); {
+	case err == nil:
+		return b.newCatalog(list)
+	case f != nil && (!f.relayed || f.hasCode(codeUnsupportedVersion)):
+		return nil, f
 	}
-	return b.newCatalog(list)
-}
-
-// codeUnsupportedVersion tells a client which protocol versions to try instead.
-const codeUnsupportedVersion = -32022
-
-// unlisted is the failure of a call whose lookup the server answered with the JSON-RPC error e.
-func unlisted(e object) error {
-	var code int
-	if json.Unmarshal(e.get("code"), &code) == nil && code == codeUnsupportedVersion {
-		return &failure{code: code, message: text(e.get("message")), data: asObject(e.get("data"))}
-	}
-	return errors.New("tools/list failed: " + text(e.get("message")))
+	return nil, refuse("cannot learn what the server's tools do, as tools/list failed: %v", err)
 }

@@ -9,11 +9,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/fault"
 	"github.com/lockstep/lockstep/internal/core/files"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/sse"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/core/wire"
@@ -31,9 +30,9 @@ var (
 	errNoAnswer   = errors.New("the response holds no JSON-RPC answer")
 )
 
-// exchange sends m in one POST and returns the server's JSON-RPC answer, as one
-// line's worth of members. There is none for a message without an id.
-func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (object, error) {
+// exchange sends m in one POST and returns the server's result, or a [failure].
+// There is no result for a message without an id.
+func (b *bridge) exchange(ctx context.Context, m *message) (result []byte, err error) {
 	token, err := b.Target.Prepare(ctx)
 	if err != nil {
 		return nil, failureOf(err)
@@ -52,7 +51,10 @@ func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (objec
 	if b.Files != nil {
 		b.attach(req, m)
 	}
-	if m.method == methodCallTool && !mayWrite {
+	risk := transport.ReadOnce
+	if m.mayWrite {
+		risk = transport.Write
+	} else if m.method == methodCallTool {
 		// The server may have been replaced since it listed the tool.
 		req.Header[surface.HeaderIfReadOnly] = []string{"true"}
 	}
@@ -61,64 +63,43 @@ func (b *bridge) exchange(ctx context.Context, m *message, mayWrite bool) (objec
 		limit = max(limit, maxListBytes)
 	}
 
-	kind := transport.ReadOnce
-	if mayWrite {
-		kind = transport.Write
-	}
-
-	var answer object
-	resp, err := b.Target.Send(req, token, kind)
+	resp, err := b.Target.Send(req, token, risk)
 	if err == nil {
 		defer resp.Body.Close()
-		contentType := wire.Essence(resp.Header.Get("Content-Type"))
-		switch {
+		switch contentType := wire.Essence(resp.Header.Get("Content-Type")); {
 		case resp.StatusCode == http.StatusNotFound && req.Header[wire.HeaderSession] != nil && m.id != nil:
 			return nil, b.renew(session)
 		case resp.StatusCode/100 != 2:
-			return b.readRefusal(resp, m, mayWrite)
+			return nil, b.refusal(resp, m)
 		case m.id == nil:
 			return nil, nil
 		case contentType == wire.MediaEventStream:
 			if m.method == methodListen {
 				wait.Stop()
 			}
-			answer, err = b.readStream(ctx, resp.Body, limit)
+			result, err = b.readStream(ctx, resp.Body, limit)
 		case contentType == files.Multipart:
 			wait.Stop()
-			answer, err = m.download.receive(resp, limit)
+			result, err = m.download.receive(resp, limit)
 		default:
-			answer, err = readAnswer(resp.Body, resp.ContentLength, limit)
+			result, err = readAnswer(resp.Body, resp.ContentLength, limit)
 		}
 	}
 	switch {
-	case err == nil:
-		if m.method == methodInitialize {
-			b.settle(m, resp.Header, answer)
-		}
-		return answer, nil
+	case err == nil && m.method == methodInitialize:
+		b.settle(m, resp.Header, result)
+		return result, nil
+	case err == nil || isFailure(err):
+		return result, err
 	case transport.Unsent(err):
 		return nil, own(codeFailed, fault.New(fault.ServiceUnavailable, "cannot reach %s: %v", b.Target.Root, err))
 	case errors.Is(context.Cause(ctx), errWaitPassed):
-		return nil, lost(mayWrite, fault.DeadlineExceeded, "no answer came within %s", b.Wait)
+		return nil, m.lost(fault.DeadlineExceeded, "no answer came within %s", b.Wait)
 	case errors.Is(err, errTooLarge):
-		return nil, lost(mayWrite, fault.ResultTooLarge,
+		return nil, m.lost(fault.ResultTooLarge,
 			"the answer is over the bridge's limit of %d bytes (--max-result-bytes)", limit)
 	}
-	return nil, lost(mayWrite, fault.ServiceUnavailable, "the answer was lost: %v", err)
-}
-
-// readRefusal passes on a JSON-RPC error, which from protocol 2026-07-28 comes
-// under 400 or 404, and wraps any other body.
-func (b *bridge) readRefusal(resp *http.Response, m *message, mayWrite bool) (object, error) {
-	body, _ := readBody(resp.Body, resp.ContentLength, maxRefusalBytes) // the status stands without it
-	f := b.refusal(resp, body, mayWrite)
-	// The wrapping stays where it adds a challenge or a warning.
-	if m.id != nil && f.status != http.StatusUnauthorized && f.data.get("effects") == nil {
-		if answer := parseLine(body); isAnswer(answer) && answer.get("result") == nil {
-			return answer, nil
-		}
-	}
-	return nil, f
+	return nil, m.lost(fault.ServiceUnavailable, "the answer was lost: %v", err)
 }
 
 // readBody returns the whole body or none, as a part may end inside a token.
@@ -137,34 +118,47 @@ func readBody(r io.Reader, length, limit int64) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-func readAnswer(r io.Reader, length, limit int64) (object, error) {
+func readAnswer(r io.Reader, length, limit int64) ([]byte, error) {
 	body, err := readBody(r, length, limit)
 	if err != nil {
 		return nil, err
 	}
-	answer := parseLine(body)
-	if !isAnswer(answer) {
+	return parseAnswer(body)
+}
+
+// parseAnswer returns the result of a JSON-RPC response, or its error as a [failure].
+func parseAnswer(body []byte) (result []byte, err error) {
+	if !isObject(body) || text(body, "jsonrpc") != "2.0" {
 		return nil, errNoAnswer
 	}
-	return answer, nil
+	err = errNoAnswer
+	for name, value := range jsonval.Members(body) {
+		if string(name) == "error" && kind(value) == '{' {
+			return nil, &failure{text: value, relayed: true}
+		} else if string(name) == "result" {
+			result, err = value, nil
+		}
+	}
+	return result, err
 }
 
 // readStream relays the server's own messages in an event stream, up to the answer.
-func (b *bridge) readStream(ctx context.Context, stream io.Reader, limit int64) (object, error) {
+func (b *bridge) readStream(ctx context.Context, stream io.Reader, limit int64) ([]byte, error) {
 	var events sse.Splitter
 	piece := make([]byte, 32<<10)
 	for {
 		n, err := stream.Read(piece)
 		for lines := range events.Add(piece[:n]) {
-			event := parseLine(sse.Parse(lines).Data)
-			switch method := text(event.get("method")); {
-			case isAnswer(event):
-				return event, nil
-			case method != "":
-				if method == methodToolsChanged {
-					b.known.Store(nil)
-				}
-				b.write(ctx, event)
+			event := sse.Parse(lines).Data
+			if result, err := parseAnswer(event); !errors.Is(err, errNoAnswer) {
+				return result, err
+			}
+			method := text(event, "method")
+			if method == methodToolsChanged {
+				b.known.Store(nil)
+			}
+			if method != "" && isObject(event) {
+				b.write(ctx, b.Target.Known.Secrets().InData().JSON(event))
 			}
 		}
 		switch {
@@ -176,22 +170,4 @@ func (b *bridge) readStream(ctx context.Context, stream io.Reader, limit int64) 
 			return nil, err
 		}
 	}
-}
-
-// parseLine returns a message from the server so that it fits on one line, or
-// nil if it is no JSON object.
-func parseLine(data jsontext.Value) object {
-	if !isObject(data) {
-		return nil
-	}
-	data = bytes.TrimSpace(data)
-	if bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0 {
-		data = data.Clone()
-		_ = data.Compact() // it is valid
-	}
-	return asObject(data)
-}
-
-func isAnswer(o object) bool {
-	return text(o.get("jsonrpc")) == "2.0" && (o.get("result") != nil || o.get("error").Kind() == '{')
 }

@@ -1,47 +1,49 @@
 package bridge
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/lockstep/lockstep/internal/core/fault"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 )
 
-// The JSON-RPC error codes of the bridge's own answers.
+// The JSON-RPC error codes that the bridge answers, or looks for.
 const (
 	codeParse          = -32700
 	codeInvalidRequest = -32600
 	codeRefused        = -32602 // by the binding or write consent
 	codeFailed         = -32000
+	// codeUnsupportedVersion tells a client which protocol versions to try instead.
+	codeUnsupportedVersion = -32022
 )
 
-// A failure is a JSON-RPC error that the bridge answers in place of the server.
-// It holds no token.
+// A failure is a JSON-RPC error. Tokens are taken out of it only as it is printed.
 type failure struct {
-	code    int
-	message string
-	// status is that of an HTTP refusal, and otherwise zero.
-	status int
-	data   object
+	text []byte
+	// relayed is true for the server's own, and status is that of an HTTP refusal.
+	relayed bool
+	status  int
 }
 
-func (f *failure) Error() string { return f.message }
+func newFailure(code int, message string, data []byte) *failure {
+	return &failure{text: fmt.Appendf(nil, `{"code":%d,"message":%s,"data":%s}`, code, quote(message), data)}
+}
 
-func effects(unknown bool) member {
-	if unknown {
-		return member{"effects", quote("unknown")}
-	}
-	return member{"effects", quote("none")}
+func (f *failure) Error() string { return text(f.text, "message") }
+
+func (f *failure) hasCode(code int) bool {
+	return string(jsonval.Get(f.text, "code")) == strconv.Itoa(code)
 }
 
 func own(code int, e *fault.Error) *failure {
-	data := object{{"error", e.Body()}, effects(e.Action == fault.Reconcile)}
-	return &failure{code: code, message: e.Message, data: data}
+	body := e.Body()
+	effects := jsonval.Get(body, "disposition", "effects")
+	return newFailure(code, e.Message, fmt.Appendf(nil, `{"error":%s,"effects":%s}`, body, effects))
 }
 
 // failureOf returns err as the agent is told it.
@@ -62,50 +64,45 @@ func refuse(format string, args ...any) error {
 
 // lost is the failure of a request that may have reached the server. Code says
 // what became of the answer, which matters only if nothing can have changed.
-func lost(mayWrite bool, code fault.Code, format string, args ...any) error {
-	if mayWrite {
+func (m *message) lost(code fault.Code, format string, args ...any) error {
+	if m.mayWrite {
 		code = fault.OutcomeUnknown
 		format += "; the write may have happened, so read its target before sending it again"
 	}
 	return own(codeFailed, fault.New(code, format, args...))
 }
 
-// refusal is the failure of a request that got a status other than 2xx. Body is
-// nil if it could not be read whole.
-func (b *bridge) refusal(resp *http.Response, body []byte, mayWrite bool) *failure {
-	secrets := b.Target.Known.Secrets()
+// refusal is the failure of a request that got a status other than 2xx. It wraps the body,
+// unless that is a JSON-RPC error, which from protocol 2026-07-28 comes under 400 or 404.
+func (b *bridge) refusal(resp *http.Response, m *message) error {
+	body, _ := readBody(resp.Body, resp.ContentLength, maxRefusalBytes) // the status stands without it
+	if body = bytes.TrimSpace(body); !jsonval.Valid(body) {
+		body = quote(string(body))
+	}
 	status := resp.StatusCode
-	f := &failure{
-		code: codeFailed, status: status,
-		message: strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))),
-		data:    object{{"status", jsontext.Value(strconv.Itoa(status))}},
+	message := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
+	if reason := text(body, "error"); reason != "" {
+		message += ": " + reason
 	}
-	detail := jsontext.Value(body).Clone() // Compact works in place
-	if detail.Compact() == nil {
-		detail = secrets.JSON(detail)
-	} else {
-		detail = quote(secrets.Text(strings.TrimSpace(string(body))))
-	}
-	f.data = append(f.data, member{"error", detail})
-	if reason := text(asObject(detail).get("error")); reason != "" {
-		f.message += ": " + reason
-	}
-	if status == http.StatusUnauthorized {
-		f.message += "; " + b.Target.Credential.Advice
-	}
+	data := fmt.Appendf(nil, `{"status":%d,"error":%s}`, status, body)
 	if challenge := strings.Join(resp.Header.Values("WWW-Authenticate"), ", "); challenge != "" {
-		f.data = append(f.data, member{"www_authenticate", quote(secrets.Text(challenge))})
+		data = jsonval.AddMember(data, "www_authenticate", quote(challenge))
 	}
-	if mayWrite && fault.MayHaveRun(status, detail) {
-		f.message += "; the write may have happened"
-		f.data = append(f.data, effects(true))
+	switch _, err := parseAnswer(body); {
+	case status == http.StatusUnauthorized:
+		message += "; " + b.Target.Credential.Advice
+	case m.mayWrite && fault.MayHaveRun(status, body):
+		message += "; the write may have happened"
+		data = jsonval.AddMember(data, "effects", quote("unknown"))
+	case isFailure(err):
+		return err
 	}
+	f := newFailure(codeFailed, message, data)
+	f.status = status
 	return f
 }
 
-// answer returns f as a JSON-RPC response.
-func (f *failure) answer(id jsontext.Value) object {
-	code := jsontext.Value(strconv.Itoa(f.code))
-	e := object{{"code", code}, {"message", quote(f.message)}, {"data", f.data.encode()}}
-	return object{{"jsonrpc", quote("2.0")}, {"id", id}, {"error", e.encode()}}
+func isFailure(err error) bool {
+	_, ok := errors.AsType[*failure](err)
+	return ok
 }

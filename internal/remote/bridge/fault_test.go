@@ -324,3 +324,14 @@ func TestShortTokenLeavesResultsIntact(t *testing.T) {
 	expect(t, a.call("get", `{"role":"admin"}`), "result.structuredContent.role", `"admin"`)
 	expect(t, a.ask("ping", "{}"), "result.content", `[{"text":"[redacted] is no administrator"}]`)
 }
+
+func TestATokenReflectedInUTF16IsRedacted(t *testing.T) {
+	a := connect(t, newFake(t, allTools, func(w http.ResponseWriter, _ received) bool {
+		http.Error(w, "\xff\xfe"+strings.Join(strings.Split("not "+planted+".", ""), "\x00"), http.StatusUnauthorized)
+		return true
+	}), Options{})
+	got := strings.ReplaceAll(text(a.ask("ping", "{}"), "error", "data", "error"), "\x00", "")
+	if !strings.Contains(got, "not [redacted]") {
+		t.Errorf("the agent reads %q", got)
+	}
+}

@@ -29,7 +29,7 @@ func (b *bridge) attach(req *http.Request, m *message) {
 		return
 	}
 	opened := map[string]io.ReadCloser{}
-	b.openNamed(m.params.get("arguments"), opened, 0)
+	b.openNamed(jsonval.Get(m.params, "arguments"), opened, 0)
 	if len(opened) == 0 {
 		return
 	}
@@ -88,29 +88,31 @@ type download struct {
 
 // exchangeSaving is [bridge.exchange] for a message that may name a download.
 // The file is made first, so that a bad name costs no call.
-func (b *bridge) exchangeSaving(ctx context.Context, m *message, mayWrite bool) (object, error) {
-	arguments := m.params.get("arguments")
-	name := cmp.Or(text(jsonval.Get(arguments, files.SaveTo)), text(jsonval.Get(arguments, "arguments", files.SaveTo)))
+func (b *bridge) exchangeSaving(ctx context.Context, m *message) ([]byte, error) {
+	name := cmp.Or(text(m.params, "arguments", files.SaveTo), text(m.params, "arguments", "arguments", files.SaveTo))
 	if m.method != methodCallTool || name == "" {
-		answer, err := b.exchange(ctx, m, mayWrite)
-		return b.nameDirectory(m, answer), err
+		result, err := b.exchange(ctx, m)
+		// Where the server describes its tools, it leaves a place for the directory's path.
+		if path := quote(b.Files.Path); m.method == methodListTools || text(m.params, "name") == wire.ToolDescribe {
+			result = bytes.ReplaceAll(result, []byte(files.Placeholder), path[1:len(path)-1])
+		}
+		return result, err
 	}
 	file, err := b.Files.Create(name)
 	if err != nil {
 		return nil, refuse("%v", err)
 	}
 	m.download = &download{Download: file}
-	answer, err := b.exchange(ctx, m, mayWrite)
-	result := answer.get("result")
-	keep := m.download.received && result != nil && !failed(result)
+	result, err := b.exchange(ctx, m)
+	keep := m.download.received && result != nil && !isTrue(result, "isError")
 	if err := file.End(keep); err != nil && keep {
-		return nil, lost(mayWrite, fault.ServiceUnavailable, "the answer could not be saved: %v", err)
+		return nil, m.lost(fault.ServiceUnavailable, "the answer could not be saved: %v", err)
 	}
-	return answer, err
+	return result, err
 }
 
 // receive saves the first part of a response, and returns the answer in its second.
-func (d *download) receive(resp *http.Response, limit int64) (object, error) {
+func (d *download) receive(resp *http.Response, limit int64) ([]byte, error) {
 	if d == nil {
 		return nil, errNoFileAsked
 	}
@@ -128,14 +130,4 @@ func (d *download) receive(resp *http.Response, limit int64) (object, error) {
 	}
 	d.received = true
 	return readAnswer(part, -1, limit)
-}
-
-// nameDirectory puts the directory's path in what the server says of its tools.
-func (b *bridge) nameDirectory(m *message, answer object) object {
-	describes := m.method == methodListTools || text(m.params.get("name")) == wire.ToolDescribe
-	if !describes || answer.get("result") == nil {
-		return answer
-	}
-	path := quote(b.Files.Path)
-	return answer.with("result", bytes.ReplaceAll(answer.get("result"), []byte(files.Placeholder), path[1:len(path)-1]))
 }

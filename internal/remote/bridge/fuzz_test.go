@@ -33,13 +33,13 @@ func FuzzFraming(f *testing.F) {
 		_ = stdio.Read(bytes.NewReader(input), maxLineBytes, func(line []byte) {
 			m, failed := parseMessage(line)
 			if m != nil && failed == nil {
-				_, failed = b.admit(t.Context(), m)
+				failed = b.admit(t.Context(), m)
 			}
 			switch {
 			case failed != nil && m.id != nil:
 				var out bytes.Buffer
 				b.out = stdio.NewWriter(&out)
-				b.write(t.Context(), failureOf(failed).answer(m.id))
+				b.answer(t.Context(), m.id, nil, failed)
 				if !json.Valid(out.Bytes()) || bytes.Count(out.Bytes(), []byte("\n")) != 1 {
 					t.Fatalf("%q is answered with %q", line, &out)
 				}

@@ -5,11 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/fault"
-	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
 
@@ -25,10 +22,10 @@ type session struct {
 	hello *message
 }
 
-// settle takes in the answer to an initialize.
-func (b *bridge) settle(hello *message, header http.Header, answer object) {
-	if version := jsonval.Get(answer.get("result"), "protocolVersion"); version != nil {
-		b.session.Store(&session{text(version), header.Get(wire.HeaderSession), hello})
+// settle takes in the result of an initialize.
+func (b *bridge) settle(hello *message, header http.Header, result []byte) {
+	if version := text(result, "protocolVersion"); version != "" {
+		b.session.Store(&session{version, header.Get(wire.HeaderSession), hello})
 	}
 }
 
@@ -39,12 +36,11 @@ func (b *bridge) renew(ended *session) error {
 	b.renewing.Lock()
 	defer b.renewing.Unlock()
 	if b.session.Load() == ended {
-		if _, err := b.exchange(b.life, ended.hello, false); err != nil {
-			return err
-		}
-		ready := jsontext.Value(`{"jsonrpc":"2.0","method":"` + methodInitialized + `"}`)
-		if _, err := b.exchange(b.life, &message{body: ready, method: methodInitialized}, false); err != nil {
-			return err
+		ready, _ := parseMessage([]byte(`{"jsonrpc":"2.0","method":"` + methodInitialized + `"}`))
+		for _, m := range []*message{ended.hello, ready} {
+			if _, err := b.exchange(b.life, m); err != nil {
+				return err
+			}
 		}
 		b.known.Store(nil)
 	}

@@ -12,9 +12,9 @@ const (
 // unfinished reports whether a result is a question or a task, so that the
 // tool's own is still to come. It keeps the plan of a task for then.
 func (b *bridge) unfinished(result []byte, p plan) bool {
-	switch text(jsonval.Get(result, "resultType")) {
+	switch text(result, "resultType") {
 	case "task":
-		b.tasks.Add(text(jsonval.Get(result, "taskId")), p)
+		b.tasks.Add(text(result, "taskId"), p)
 		return true
 	case "input_required":
 		return true
@@ -24,27 +24,19 @@ func (b *bridge) unfinished(result []byte, p plan) bool {
 
 // admitTask treats a task's result as that of the call that began it. The
 // token's other tasks are as far out of reach as their calls would be.
-func (b *bridge) admitTask(m *message) (plan, error) {
-	if err := m.params.unambiguous("taskId"); err != nil {
-		return plan{}, err
+func (b *bridge) admitTask(m *message) error {
+	call, known := b.tasks.Get(text(m.params, "taskId"))
+	if !known && !b.unrestrained() {
+		return refuse("the task was not begun through this bridge")
 	}
-	call, known := b.tasks.Get(text(m.params.get("taskId")))
-	if !known && (b.Bound != "" || !b.Write) {
-		return plan{}, refuse("the task was not begun through this bridge")
-	}
-	p := plan{mayWrite: m.method != methodGetTask && (call.mayWrite || !known)}
-	if call.rewrite == nil {
-		return p, nil
-	}
-	p.rewrite = func(task object) (object, error) {
-		if task.get("result") == nil {
-			return nil, nil
+	m.mayWrite = m.method != methodGetTask && (call.mayWrite || !known)
+	m.rewrite = func(task []byte) ([]byte, error) {
+		result := jsonval.Get(task, "result")
+		if result == nil || call.rewrite == nil {
+			return task, nil
 		}
-		result, err := call.rewrite(asObject(task.get("result")))
-		if result == nil {
-			return nil, err
-		}
-		return task.with("result", result.encode()), err
+		result, err := call.rewrite(result)
+		return jsonval.With(task, "result", result), err
 	}
-	return p, nil
+	return unambiguous(m.params, "taskId")
 }
