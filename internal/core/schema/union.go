@@ -163,7 +163,13 @@ func hasAll(object map[string]any, names []string) bool {
 func (c *Checker) narrow(s *Shape, v any) *Shape {
 	return s.settleBy(func(u *union) (int, bool) {
 		var buffer [8]int
-		return only(c.candidates(buffer[:0], u, v))
+		i, settled := only(c.candidates(buffer[:0], u, v))
+		if settled && c.report {
+			// The caller may have meant what its tag names, and left out what that requires.
+			named := c.likely(u, v)[0]
+			settled = len(named) == 0 || slices.Contains(named, i) || c.fits(&u.alternatives[i].shape, v)
+		}
+		return i, settled
 	})
 }
 
@@ -211,7 +217,7 @@ type distance struct {
 }
 
 // distances says how far v is from each alternative. Having another of the
-// listed values somewhere is farther than any other problem.
+// listed values somewhere, or being ruled out, is farther than any other problem.
 func (c *Checker) distances(u *union, alternatives []int, v any) (all []distance) {
 	outer := c.pass
 	for _, i := range alternatives {
@@ -220,7 +226,7 @@ func (c *Checker) distances(u *union, alternatives []int, v any) (all []distance
 		c.spend(questionCost)
 		c.visit(&d.alternative.shape, v)
 		for _, p := range c.problems {
-			if d.far++; p.Keyword == "const" || p.Keyword == "enum" {
+			if d.far++; p.Keyword == "const" || p.Keyword == "enum" || p.Keyword == "not" {
 				d.far += maxProblems
 			}
 		}

@@ -114,3 +114,23 @@ func TestAToolReadsAWrappedHandlerAsItsRouteDoes(t *testing.T) {
 	reply := f.send(message(t.Context(), callMessage("read", "{}"))).Body.String()
 	expectIn(t, "an image with no label", reply, `"type":"image","mimeType":"image/png"`)
 }
+
+func TestASubtypeIsToldWhatItLacks(t *testing.T) {
+	const pets = `
+paths:
+  /pets:
+    post:
+      operationId: add
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}
+components:
+  schemas:
+    Pet: {type: object, required: [kind], discriminator: {propertyName: kind}, properties: {kind: {type: string}}}
+    Cat:
+      allOf: [{$ref: "#/components/schemas/Pet"}, {required: [lives, name], properties: {lives: {type: integer}}}]
+`
+	f := serve(t, pets, api.Options{}, answerEmpty)
+	for _, body := range []string{`{"kind":"Cat"}`, `{"kind":"Cat","name":"Tom"}`} {
+		refusal := f.route("POST", "/pets", body, "Content-Type", "application/json").Body.String()
+		expectIn(t, body, refusal, `\"lives\" is required`)
+	}
+}
