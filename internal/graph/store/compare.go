@@ -50,6 +50,10 @@ func (d difference) shown() entityState {
 // changedIDs returns, in order, the first ids from one on that some commits changed.
 // An id comes once for each commit.
 func changedIDs(c *conn, versions []int64, t *model.EntityType, from string, limit int) []string {
+	if len(versions) == 1 { // as for every write and every block of the feed, which then need no sort
+		const sql = "SELECT id FROM changes WHERE version = ? AND type = ? AND id >= ? ORDER BY id" + limitClause
+		return collect(c, firstText, sql, versions[0], int64(t.Number), from, int64(limit))
+	}
 	list, err := json.Marshal(versions)
 	fail(err)
 	return collect(c, firstText, c.changedIDs, string(list), int64(t.Number), from, int64(limit))

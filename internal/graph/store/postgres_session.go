@@ -102,16 +102,20 @@ func (s *postgresSession) query(
 // numberParameters spells them as PostgreSQL does. As in SQLite, a bare ? is one above the
 // highest so far. Our SQL numbers none above ?9, and has no text with a ?.
 func numberParameters(sql string) string {
-	parts, highest := strings.Split(sql, "?"), 0
-	for i := 1; i < len(parts); i++ {
-		if part := parts[i]; part != "" && '1' <= part[0] && part[0] <= '9' {
-			highest = max(highest, int(part[0]-'0'))
-		} else {
+	numbered, highest := make([]byte, 0, 3*len(sql)), int64(0)
+	for {
+		before, after, found := strings.Cut(sql, "?")
+		numbered, sql = append(numbered, before...), after
+		switch {
+		case !found:
+			return string(numbered)
+		case sql != "" && '1' <= sql[0] && sql[0] <= '9':
+			numbered, highest = append(numbered, '$'), max(highest, int64(sql[0]-'0'))
+		default:
 			highest++
-			parts[i] = strconv.Itoa(highest) + part
+			numbered = strconv.AppendInt(append(numbered, '$'), highest, 10)
 		}
 	}
-	return strings.Join(parts, "$")
 }
 
 // PostgreSQL's text cannot hold NUL. This spelling keeps the order of the bytes.

@@ -153,7 +153,9 @@ func (s *sqliteSession) prepare(sql string) (sqliteStatement, error) {
 	if s.preparedBytes > maxPreparedBytes {
 		s.forget()
 	}
-	prepared, err := s.driver.Prepare(sql)
+	// SQLite compiles a statement again when a bare parameter of an equality changes to or
+	// from 0 or 1, as a segment does between main and a branch.
+	prepared, err := s.driver.Prepare(strings.ReplaceAll(sql, "= ?", "= +?"))
 	if err != nil {
 		return nil, err
 	}
