@@ -144,7 +144,9 @@ func (w *world) deleteTrails(c *change) {
 			c.state.remove(n)
 		}
 	}
-	c.statements = append(c.statements, func(tx *Tx) error { return tx.Delete(w.trail, idsWhere(tx, w.trail, is(model.Dst, "=", to))...) })
+	c.statements = append(c.statements, func(tx *Tx) error {
+		return tx.Delete(w.trail, idsWhere(tx, w.trail, is(model.Dst, "=", to))...)
+	})
 }
 
 func (w *world) write() {
