@@ -42,11 +42,7 @@ func toolsCommand() *cobra.Command {
 			if !whole {
 				return printTools(cmd.OutOrStdout(), list.Tools)
 			}
-			text, err := list.JSON()
-			if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", text)
-			}
-			return err
+			return say(cmd, "%s", list.JSON())
 		},
 	}
 	source.register(cmd)

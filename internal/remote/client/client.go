@@ -46,13 +46,9 @@ type Options struct {
 type Client struct {
 	name, version string
 	list          *List
-	path          path
-}
-
-// A path carries calls to a server.
-type path interface {
-	call(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error)
-	io.Closer
+	// call and close are those of the path to the server.
+	call  func(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error)
+	close func() error
 }
 
 // Server returns the name and version that the server gave.
@@ -70,7 +66,7 @@ func Behind(public io.Closer) *Client { return public.(interface{ self() *Client
 func (c *Client) self() *Client { return c }
 
 // Close ends the connection, and a child process with it.
-func (c *Client) Close() error { return c.path.Close() }
+func (c *Client) Close() error { return c.close() }
 
 // Call runs a tool. Arguments is nil, or what encoding/json makes an object of.
 // The error is a [*NotOfferedError] if nothing was sent because the server has no such tool,
@@ -99,7 +95,7 @@ func (c *Client) Call(ctx context.Context, tool string, arguments any) (*Result,
 	if offered.ReadOnly {
 		ctx = transport.WithKind(ctx, transport.ReadOnce)
 	}
-	r, err := c.path.call(ctx, tool, object)
+	r, err := c.call(ctx, tool, object)
 	if refused, ok := errors.AsType[*httpError](err); ok && refused.status != 0 {
 		r, err = fromResult(refused.result(!offered.ReadOnly))
 	}

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
@@ -31,12 +29,9 @@ type List struct {
 	Tools []Tool
 
 	definitions [][]byte
-	members     map[string]jsontext.Value // those beside "tools"
+	others      []byte // an object of the members beside "tools"
 	index       map[string]int
 }
-
-// lenient reads what any JSON library would have written.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // text returns the string at a path within valid JSON, or "".
 func text(v []byte, path ...string) string { return string(jsonval.Unquote(jsonval.Get(v, path...))) }
@@ -75,7 +70,7 @@ func ReadList(ask func(cursor []byte) (page []byte, objected bool, err error)) (
 
 // ListOf returns the list of one tools/list result, which is valid JSON.
 func ListOf(page []byte) *List {
-	l := &List{members: map[string]jsontext.Value{}, index: map[string]int{}}
+	l := &List{index: map[string]int{}}
 	l.add(page)
 	return l
 }
@@ -84,7 +79,7 @@ func ListOf(page []byte) *List {
 func (l *List) add(page []byte) {
 	for name, value := range jsonval.Members(page) {
 		if !slices.Contains([]string{"tools", "nextCursor", "resultType", "cacheScope", "ttlMs"}, string(name)) {
-			l.members[string(name)] = bytes.Clone(value)
+			l.others = jsonval.With(l.others, string(name), value)
 		}
 	}
 	for definition := range jsonval.Elements(jsonval.Get(page, "tools")) {
@@ -115,16 +110,14 @@ func (l *List) Tool(name string) (Tool, bool) {
 }
 
 // Meta returns a member of the list's _meta, or nil.
-func (l *List) Meta(name string) []byte { return jsonval.Get(l.members["_meta"], name) }
+func (l *List) Meta(name string) []byte { return jsonval.Get(l.others, "_meta", name) }
 
 // Searched reports whether the tools are those of search mode, which stand in for the rest.
 func (l *List) Searched() bool { return text(l.Meta(surface.MetaToolMode)) == "search" }
 
 // JSON returns the list as one compact result. It has every member that the
 // server sent, but for those about paging and caching.
-func (l *List) JSON() (jsontext.Value, error) {
+func (l *List) JSON() []byte {
 	tools := fmt.Appendf(nil, "[%s]", bytes.Join(l.definitions, []byte(",")))
-	all := map[string]jsontext.Value{"tools": tools}
-	maps.Copy(all, l.members)
-	return json.Marshal(all, lenient, json.Deterministic(true))
+	return jsonval.Squeeze(jsonval.With(l.others, "tools", tools))
 }

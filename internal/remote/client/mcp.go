@@ -27,12 +27,12 @@ type session struct{ *mcp.ClientSession }
 // connectMCP shakes hands over a transport from open, and lists the tools. It
 // tries initialize first, since some older servers exit or stay silent on any
 // other first message, and starts afresh if the server answers that with an error.
-func connectMCP(ctx context.Context, open func() *tap) (*Client, error) {
+func connectMCP(ctx context.Context, open func(*tap) mcp.Transport) (*Client, error) {
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "lockstep", Version: program.Version()},
 		&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
-	cs, err := sdk.Connect(ctx, open(), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
+	cs, err := sdk.Connect(ctx, &tap{open: open}, &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
 	if answered(err) {
-		if newer, again := sdk.Connect(ctx, open(), nil); again == nil {
+		if newer, again := sdk.Connect(ctx, &tap{open: open}, nil); again == nil {
 			cs, err = newer, nil
 		}
 	}
@@ -40,7 +40,7 @@ func connectMCP(ctx context.Context, open func() *tap) (*Client, error) {
 		return nil, fmt.Errorf("the handshake failed: %w", plain(err))
 	}
 	s := session{cs}
-	c := &Client{name: "the server", path: s}
+	c := &Client{name: "the server", call: s.call, close: s.Close}
 	hello := cs.InitializeResult()
 	if info := hello.ServerInfo; info != nil {
 		c.name, c.version = cmp.Or(info.Name, c.name), info.Version

@@ -148,7 +148,7 @@ func TestForeignServer(t *testing.T) {
 			if schema := c.Tools()[0].InputSchema; !strings.Contains(string(schema), big) {
 				t.Errorf("the schema lost digits: %s", schema)
 			}
-			list, _ := c.List().JSON()
+			list := c.List().JSON()
 			if strings.Contains(string(list), "nextCursor") || strings.Count(string(list), big) != 5 {
 				t.Errorf("joined list = %s", list)
 			}
@@ -183,7 +183,7 @@ func TestServersOfEitherEra(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", kind, err)
 		}
-		if list, _ := c.List().JSON(); !strings.Contains(string(list), `"vendor":1.50`) {
+		if list := c.List().JSON(); !strings.Contains(string(list), `"vendor":1.50`) {
 			t.Errorf("%s: list = %s", kind, list)
 		}
 		if r, err := c.Call(t.Context(), "one", nil); err != nil || r.Text() != "done" {
@@ -197,7 +197,7 @@ func TestServerWithoutTools(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if list, _ := c.List().JSON(); string(list) != `{"tools":[]}` {
+	if list := c.List().JSON(); string(list) != `{"tools":[]}` {
 		t.Errorf("list = %s", list)
 	}
 }

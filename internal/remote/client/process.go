@@ -15,25 +15,16 @@ import (
 func InProcess(s *server.Server, stop func() error) (*Client, error) {
 	listing := *s.Listing()
 	listing.Search, listing.CallRead = false, false // nothing here needs to fit a model's context
-	p := &process{server: s, stop: stop, tools: map[string]*surface.Tool{}}
+	tools := map[string]*surface.Tool{}
 	for _, t := range listing.Tools {
-		p.tools[t.Name] = t
+		tools[t.Name] = t
 	}
-	return &Client{s.Surface().Name, s.Surface().Version, ListOf(listing.JSON()), p}, nil
-}
-
-type process struct {
-	server *server.Server
-	tools  map[string]*surface.Tool
-	stop   func() error
-}
-
-func (p *process) call(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error) {
-	r := p.server.Invoke(ctx, call.Caller{Actor: call.LocalActor}, p.tools[tool], arguments)
-	if r.IsError && r.Status == 0 && ctx.Err() != nil {
-		return nil, ctx.Err()
+	invoke := func(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error) {
+		r := s.Invoke(ctx, call.Caller{Actor: call.LocalActor}, tools[tool], arguments)
+		if r.IsError && r.Status == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return fromResult(r)
 	}
-	return fromResult(r)
+	return &Client{s.Surface().Name, s.Surface().Version, ListOf(listing.JSON()), invoke, stop}, nil
 }
-
-func (p *process) Close() error { return p.stop() }

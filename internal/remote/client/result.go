@@ -6,12 +6,14 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lockstep/lockstep/internal/core/fault"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/runtime/result"
 )
 
@@ -98,6 +100,8 @@ func fromWire(raw jsontext.Value) (*Result, error) {
 		Structured jsontext.Value `json:"structuredContent"`
 		IsError    bool           `json:"isError"`
 	}
+	// Other servers may write what any JSON library would.
+	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if err := json.Unmarshal(raw, &wire, lenient); err != nil {
 		return nil, fmt.Errorf("the result is unreadable: %w", err)
 	}
@@ -114,12 +118,7 @@ func fromWire(raw jsontext.Value) (*Result, error) {
 
 func newRefusal(tool string, r *Result) *RefusalError {
 	// Other servers word their refusals as they like.
-	var stated struct {
-		Status int `json:"status"`
-		Error  struct {
-			Code fault.Code `json:"code"`
-		} `json:"error"`
-	}
-	_ = stdjson.Unmarshal([]byte(r.Text()), &stated)
-	return &RefusalError{Tool: tool, Status: stated.Status, Code: stated.Error.Code, Result: r}
+	stated := []byte(r.Text())
+	status, _ := strconv.Atoi(string(jsonval.Get(stated, "status")))
+	return &RefusalError{Tool: tool, Status: status, Code: fault.Code(text(stated, "error", "code")), Result: r}
 }

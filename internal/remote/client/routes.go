@@ -54,7 +54,7 @@ func Routes(ctx context.Context, address string, api *surface.Surface, all bool,
 			p.tools[t.Name] = p.binder.Tool(t)
 		}
 		listing := mcp.Listing{Tools: tools}
-		return &Client{api.Name, version, ListOf(listing.JSON()), p}, nil
+		return &Client{api.Name, version, ListOf(listing.JSON()), p.call, func() error { return nil }}, nil
 	})
 }
 
@@ -150,8 +150,6 @@ func (p *routes) call(ctx context.Context, name string, arguments jsontext.Value
 	}
 	return r, err
 }
-
-func (*routes) Close() error { return nil }
 
 // A Response is what a route sent, before it became a result.
 type Response struct {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,64 +37,50 @@ func Stdio(ctx context.Context, command []string, opts Options) (*Client, error)
 		return nil, err
 	}
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
-	p := &child{kill: kill}
+	var child *exec.Cmd
+	var stderr tail
+	// explain adds to err what the child, which has been waited for, last said.
+	explain := func(err error) error {
+		if state := child.ProcessState; state != nil && state.ExitCode() > 0 && !errors.Is(err, ErrHandshakeTimeout) {
+			err = fmt.Errorf("%w (%v)", err, state)
+		}
+		if text := stderr.String(); text != "" {
+			return fmt.Errorf("%w; its stderr ends:\n\t%s", err, strings.ReplaceAll(text, "\n", "\n\t"))
+		}
+		return fmt.Errorf("%w; it wrote nothing to stderr", err)
+	}
+	start := func(*tap) mcp.Transport {
+		child = exec.CommandContext(life, command[0], command[1:]...)
+		child.Env = append(os.Environ(), opts.Env...)
+		child.Stderr, child.WaitDelay = io.MultiWriter(&stderr, cmp.Or(opts.Stderr, io.Discard)), pipeWait
+		return &mcp.CommandTransport{Command: child, TerminateDuration: exitWait, MaxLineLength: maxMessageBytes}
+	}
 	c, err := opts.handshake(ctx, func(ctx context.Context) (*Client, error) {
 		// A server that is stuck would not notice its input closing either.
 		defer context.AfterFunc(ctx, kill)()
-		return connectMCP(ctx, func() *tap {
-			p.cmd = exec.CommandContext(life, command[0], command[1:]...)
-			p.cmd.Env = append(os.Environ(), opts.Env...)
-			p.cmd.Stderr, p.cmd.WaitDelay = &p.stderr, pipeWait
-			if opts.Stderr != nil {
-				p.cmd.Stderr = io.MultiWriter(&p.stderr, opts.Stderr)
-			}
-			return &tap{transport: &mcp.CommandTransport{
-				Command: p.cmd, TerminateDuration: exitWait, MaxLineLength: maxMessageBytes,
-			}}
-		})
+		return connectMCP(ctx, start)
 	})
 	if err != nil {
 		kill()
-		return nil, fmt.Errorf("%s: %w", command[0], p.explain(err))
+		return nil, fmt.Errorf("%s: %w", command[0], explain(err))
 	}
-	p.path, c.path = c.path, p
+	session := *c
+	c.close = func() error {
+		defer kill()
+		if err := session.close(); !errors.Is(err, exec.ErrWaitDelay) {
+			return err
+		}
+		return nil
+	}
+	c.call = func(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error) {
+		r, err := session.call(ctx, tool, arguments)
+		if err == nil || answered(err) || ctx.Err() != nil {
+			return r, err
+		}
+		_ = c.close() // waits for the last of its stderr
+		return nil, explain(err)
+	}
 	return c, nil
-}
-
-// A child is the path to a server that the client started.
-type child struct {
-	path
-	cmd    *exec.Cmd
-	kill   func()
-	stderr tail
-}
-
-func (p *child) call(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error) {
-	r, err := p.path.call(ctx, tool, arguments)
-	if err == nil || answered(err) || ctx.Err() != nil {
-		return r, err
-	}
-	_ = p.Close() // waits for the last of its stderr
-	return nil, p.explain(err)
-}
-
-func (p *child) Close() error {
-	defer p.kill()
-	if err := p.path.Close(); !errors.Is(err, exec.ErrWaitDelay) {
-		return err
-	}
-	return nil
-}
-
-// explain adds to err what the child, which has been waited for, last said.
-func (p *child) explain(err error) error {
-	if state := p.cmd.ProcessState; state != nil && state.ExitCode() > 0 && !errors.Is(err, ErrHandshakeTimeout) {
-		err = fmt.Errorf("%w (%v)", err, state)
-	}
-	if text := p.stderr.String(); text != "" {
-		return fmt.Errorf("%w; its stderr ends:\n\t%s", err, strings.ReplaceAll(text, "\n", "\n\t"))
-	}
-	return fmt.Errorf("%w; it wrote nothing to stderr", err)
 }
 
 // A tail keeps the end of what is written to it.

@@ -34,15 +34,13 @@ func MCP(ctx context.Context, address string, opts Options) (*Client, error) {
 		return nil, err
 	}
 	connect := func(ctx context.Context, endpoint string) (*Client, error) {
-		return connectMCP(ctx, func() *tap {
-			t := new(tap)
-			t.transport = &mcp.StreamableClientTransport{
+		return connectMCP(ctx, func(t *tap) mcp.Transport {
+			return &mcp.StreamableClientTransport{
 				Endpoint:             endpoint,
 				HTTPClient:           transport.Client(mcpTransport{remote, t}),
 				DisableStandaloneSSE: true,
 				MaxEventSize:         maxMessageBytes,
 			}
-			return t
 		})
 	}
 	return opts.handshake(ctx, func(ctx context.Context) (*Client, error) {

@@ -18,7 +18,7 @@ import (
 // result. The SDK's own types round the numbers in schemas, and drop the members
 // that they do not know.
 type tap struct {
-	transport mcp.Transport
+	open func(*tap) mcp.Transport
 	mcp.Connection
 	// waiting maps the id of each request in flight to the func that takes its result.
 	waiting sync.Map
@@ -52,7 +52,7 @@ func capture(ctx context.Context, request func(context.Context) error) (jsontext
 }
 
 func (t *tap) Connect(ctx context.Context) (_ mcp.Connection, err error) {
-	t.Connection, err = t.transport.Connect(ctx)
+	t.Connection, err = t.open(t).Connect(ctx)
 	return t, err
 }
 

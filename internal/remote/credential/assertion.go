@@ -3,11 +3,7 @@ package credential
 import (
 	"context"
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/ed25519"
-	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/rsa"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
@@ -15,45 +11,34 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/lockstep/lockstep/internal/base/textfile"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
+	"github.com/lockstep/lockstep/internal/runtime/auth"
 )
 
 const (
 	assertionLife = time.Minute
 	// clockSkew is by how much an upstream's clock may be behind.
-	clockSkew    = 5 * time.Second
-	leastRSABits = 2048
+	clockSkew = 5 * time.Second
 )
 
-// A Key signs assertions about callers.
-type Key struct {
-	// Public verifies them. Its id is its thumbprint, so replicas agree on it.
-	Public jose.JSONWebKey
-	signer jose.Signer
-}
-
-// ReadKey reads an RSA, ECDSA or Ed25519 private key from a PEM file.
-func ReadKey(path string) (*Key, error) {
+// ReadKey reads the first private key of a PEM file. Its id is its thumbprint,
+// so replicas agree on it.
+func ReadKey(path string) (key jose.JSONWebKey, _ error) {
 	text, err := textfile.Read(path, maxTokenBytes)
 	if err != nil {
-		return nil, err
+		return key, err
 	}
-	private := jose.JSONWebKey{Key: parsePrivateKey(text), Use: "sig"}
-	algorithm := algorithmOf(private.Key)
-	if algorithm == "" {
-		return nil, fmt.Errorf("%s must hold an unencrypted PEM private key: ECDSA, Ed25519, or RSA of %d bits or more",
-			path, leastRSABits)
+	key = jose.JSONWebKey{Key: parsePrivateKey(text), Use: "sig"}
+	algorithm, unusable := auth.AlgorithmOf(key.Public())
+	thumbprint, err := key.Thumbprint(crypto.SHA256)
+	if unusable != nil || err != nil {
+		return key, fmt.Errorf("%s must hold an unencrypted PEM private key: ECDSA, Ed25519, or RSA of %d bits or more",
+			path, auth.MinRSABits)
 	}
-	thumbprint, err := private.Thumbprint(crypto.SHA256)
-	if err != nil {
-		return nil, err
-	}
-	private.Algorithm, private.KeyID = string(algorithm), base64.RawURLEncoding.EncodeToString(thumbprint)
-	options := new(jose.SignerOptions).WithType("JWT")
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: private}, options)
-	return &Key{Public: private.Public(), signer: signer}, err
+	key.Algorithm, key.KeyID = string(algorithm), base64.RawURLEncoding.EncodeToString(thumbprint)
+	return key, nil
 }
 
 // parsePrivateKey returns the first key in text, or nil.
@@ -72,31 +57,13 @@ func parsePrivateKey(text []byte) crypto.PrivateKey {
 	return nil
 }
 
-func algorithmOf(key crypto.PrivateKey) jose.SignatureAlgorithm {
-	switch key := key.(type) {
-	case ed25519.PrivateKey:
-		return jose.EdDSA
-	case *ecdsa.PrivateKey:
-		return map[elliptic.Curve]jose.SignatureAlgorithm{
-			elliptic.P256(): jose.ES256, elliptic.P384(): jose.ES384, elliptic.P521(): jose.ES512,
-		}[key.Curve]
-	case *rsa.PrivateKey:
-		if key.N.BitLen() >= leastRSABits {
-			return jose.RS256
-		}
-	}
-	return ""
-}
-
-// For returns a source of JWTs that hold claims, and last a minute.
-func (k *Key) For(claims map[string]any) *Source {
+// Asserting returns a source of JWTs that hold claims, a JSON object, and last a minute.
+func Asserting(key jose.JSONWebKey, claims []byte) *Source {
 	return &Source{fetch: func(context.Context) (Token, error) {
 		now := time.Now().Truncate(time.Second)
 		expiry := now.Add(assertionLife)
-		own := jwt.Claims{
-			ID: rand.Text(), IssuedAt: jwt.NewNumericDate(now.Add(-clockSkew)), Expiry: jwt.NewNumericDate(expiry),
-		}
-		signed, err := jwt.Signed(k.signer).Claims(claims).Claims(own).Serialize()
+		unique := jsonval.With(claims, "jti", jsonval.AppendString(nil, rand.Text()))
+		signed, err := auth.SignJWT(key, unique, now.Add(-clockSkew), expiry)
 		return Token{Value: signed}.until(expiry), err
 	}}
 }

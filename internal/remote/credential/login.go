@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/fault"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/redact"
 )
 
@@ -46,33 +46,24 @@ func (l Login) Open(secret Auth, dir string, via *transport.Transport) (*Source,
 
 // body also reports whether any field took the secret.
 func (l Login) body(secret string) (contentType string, body []byte, placed bool) {
-	var fill func(value any) any
-	fill = func(value any) any {
-		if object, ok := value.(map[string]any); ok {
-			object = maps.Clone(object)
-			for name, member := range object {
-				object[name] = fill(member)
-			}
-			return object
-		}
-		if value == secretPlaceholder {
-			value, placed = secret, true
-		}
-		return value
-	}
 	if l.JSON != nil {
-		body, err := json.Marshal(fill(l.JSON))
-		return "application/json", body, placed && err == nil
+		template, _ := json.Marshal(l.JSON) // one that fails has no placeholder
+		field := []byte(`:"` + secretPlaceholder + `"`)
+		filled := bytes.ReplaceAll(template, field, jsonval.AppendString([]byte(":"), secret))
+		return "application/json", filled, bytes.Contains(template, field)
 	}
 	form := url.Values{}
 	for name, value := range l.Form {
-		form.Set(name, fill(value).(string))
+		if value == secretPlaceholder {
+			value, placed = secret, true
+		}
+		form.Set(name, value)
 	}
 	return "application/x-www-form-urlencoded", []byte(form.Encode()), placed
 }
 
 func (l Login) signIn(ctx context.Context, password *Source, via *transport.Transport) (Token, error) {
-	secret, err := password.Fresh(ctx)
+	secret, err := password.Token(ctx)
 	if err != nil {
 		return Token{}, err
 	}

@@ -85,7 +85,7 @@ func (x *Exchanger) For(callerToken string) *Source {
 }
 
 func (x *Exchanger) fetch(ctx context.Context, callerToken string) (Token, error) {
-	own, err := x.credential.Fresh(ctx)
+	own, err := x.credential.Token(ctx)
 	if err != nil {
 		return Token{}, err
 	}

@@ -67,7 +67,7 @@ func open(t *testing.T, a Auth, site Site) *Source {
 
 // next returns the token that a request would carry, or the error's text.
 func next(t *testing.T, s *Source) string {
-	token, err := s.Fresh(t.Context())
+	token, err := s.Token(t.Context())
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -83,7 +83,7 @@ func expect(t *testing.T, s *Source, want string) {
 
 func expectError(t *testing.T, s *Source, want string) {
 	t.Helper()
-	_, err := s.Fresh(t.Context())
+	_, err := s.Token(t.Context())
 	wantError(t, err, want)
 }
 

@@ -4,7 +4,6 @@ package credential
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -51,7 +50,7 @@ type Source struct {
 	// Advice tells a person how to replace a token that a server has refused.
 	Advice string
 
-	// fetch is nil when the token never changes. It bounds its own time.
+	// fetch is nil when the token never changes. It bounds its own time, and gives no token with an error.
 	fetch func(context.Context) (Token, error)
 	// evict, if set, drops a refused token from a cache outside the process.
 	evict func(value string)
@@ -67,42 +66,26 @@ type Source struct {
 	current Token
 }
 
-// Token returns the current token, fetching one if that is due. Concurrent
-// callers share one fetch. Pass the result to [Source.Unexpired] just before
-// sending it. Unless ctx has ended, an error is a [*fault.Error].
+// Token returns a token to send at once, and fetches one if that is due. One that
+// has expired by the time it comes is replaced once. Concurrent callers share a
+// fetch. Unless ctx has ended, an error is a [*fault.Error].
 func (s *Source) Token(ctx context.Context) (Token, error) {
 	if t := s.Current(); s.fetch == nil || t.usable() {
 		return t, nil
 	}
-	// The fetch outlives a caller that gives up, since others may be waiting.
-	done := s.flight.DoChan("", func() (any, error) { return s.refresh(context.WithoutCancel(ctx)) })
-	select {
-	case r := <-done:
-		return r.Val.(Token), r.Err
-	case <-ctx.Done():
-		return Token{}, ctx.Err()
+	for range 2 {
+		// The fetch outlives a caller that gives up, since others may be waiting.
+		done := s.flight.DoChan("", func() (any, error) { return s.refresh(context.WithoutCancel(ctx)) })
+		select {
+		case r := <-done:
+			if t := r.Val.(Token); !t.expired() {
+				return t, r.Err
+			}
+		case <-ctx.Done():
+			return Token{}, ctx.Err()
+		}
 	}
-}
-
-// Fresh is [Source.Token] and [Source.Unexpired], for a token that is sent at once.
-func (s *Source) Fresh(ctx context.Context) (Token, error) {
-	t, err := s.Token(ctx)
-	if err != nil {
-		return Token{}, err
-	}
-	return s.Unexpired(ctx, t)
-}
-
-// Unexpired returns t or, if t has run out, one replacement.
-func (s *Source) Unexpired(ctx context.Context, t Token) (Token, error) {
-	if !t.expired() {
-		return t, nil
-	}
-	t, err := s.Token(ctx)
-	if err == nil && t.expired() {
-		return Token{}, fault.New(fault.Unauthorized, "the credential expired unsent, and so did its replacement")
-	}
-	return t, err
+	return Token{}, fault.New(fault.Unauthorized, "the credential expired unsent, and so did its replacement")
 }
 
 // Current returns the token in use, if any, and fetches none.
@@ -119,22 +102,17 @@ func (s *Source) refresh(ctx context.Context) (Token, error) {
 	t, err := s.fetch(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
-		// Renewal starts early so that it can ride out a short outage.
-		e, ok := errors.AsType[*fault.Error](err)
-		outage := s.stale != nil || ok && e.Code == fault.ServiceUnavailable
-		if outage && s.current.Value != "" && !s.current.expired() {
-			if s.stale != nil && !s.warned {
-				s.stale(err)
-			}
-			s.warned = true
-			return s.current, nil
+	// Renewal starts early so that it can ride out a short outage.
+	outage := err != nil && (s.stale != nil || fault.From(err).Code == fault.ServiceUnavailable)
+	if outage && s.current.Value != "" && !s.current.expired() {
+		if s.stale != nil && !s.warned {
+			s.stale(err)
 		}
-		s.current = Token{}
-		return Token{}, err
+		s.warned = true
+		return s.current, nil
 	}
 	s.current, s.warned = t, false
-	return t, nil
+	return t, err
 }
 
 // Refused reports that a server answered 401 to the token value. If that is

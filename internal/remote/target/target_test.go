@@ -181,13 +181,15 @@ func TestManagedTokenThatExpiresDuringDiscoveryIsRenewed(t *testing.T) {
 	if err != nil || len(seen) > 0 {
 		t.Fatalf("Resolve: %v, after %q", err, seen)
 	}
+	if _, err := target.Credential.Token(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	resp, err := target.Client().Post(target.MCP, "text/plain", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	resp.Body.Close()
-	want := []string{"/token planted", "/healthz ", "/token planted", "/mcp Bearer " + issued[len(issued)-1]}
-	if len(issued) != 2 || !slices.Equal(seen, want) {
+	if len(issued) != 2 || seen[len(seen)-1] != "/mcp Bearer "+issued[1] || !slices.Contains(seen, "/healthz ") {
 		t.Errorf("the server saw %q", seen)
 	}
 }

@@ -2,14 +2,15 @@ package upstreamauth
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/lockstep/lockstep/internal/base/recent"
 	"github.com/lockstep/lockstep/internal/base/textfile"
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
@@ -17,23 +18,40 @@ import (
 	"github.com/lockstep/lockstep/internal/remote/credential"
 )
 
-// A perCaller returns all that a caller's credential depends on, and a way to make its source.
-type perCaller func(call.Caller) (identity []byte, open func() *credential.Source, err error)
+// A perCaller gives each caller a credential of its own.
+type perCaller struct {
+	// identify returns all that a caller's credential depends on, which open makes it from.
+	identify func(call.Caller) (string, error)
+	open     func(identity string) *credential.Source
+	callers  recent.Map[[sha256.Size]byte, *ownCredential]
+}
 
-func exchanging(x *credential.Exchanger) perCaller {
-	return func(caller call.Caller) ([]byte, func() *credential.Source, error) {
-		if caller.Token == "" {
-			return nil, nil, fault.New(fault.Forbidden,
-				"the actor %q has no signed or OIDC token to exchange for the upstream's", caller.Actor)
-		}
-		return []byte(caller.Token), func() *credential.Source { return x.For(caller.Token) }, nil
+// An ownCredential is one caller's. No other caller's answers are searched for it.
+type ownCredential struct {
+	source *credential.Source
+	known  credential.Known
+}
+
+func (p *perCaller) find(identity string) *ownCredential {
+	key := sha256.Sum256([]byte(identity))
+	if own, ok := p.callers.Get(key); ok {
+		return own
 	}
+	return p.callers.Add(key, &ownCredential{p.open(identity), credential.Known{Kept: keptTokens}})
+}
+
+func tokenOf(caller call.Caller) (string, error) {
+	if caller.Token == "" {
+		return "", fault.New(fault.Forbidden,
+			"the actor %q has no signed or OIDC token to exchange for the upstream's", caller.Actor)
+	}
+	return caller.Token, nil
 }
 
 // ownClaims are those that an assertion does not take from the caller.
 var ownClaims = []string{"iss", "sub", "aud", "iat", "nbf", "exp", "jti", "client_id"}
 
-func (l loader) asserting(e entry) (perCaller, error) {
+func (l loader) asserting(e entry) (_ *perCaller, err error) {
 	if e.Key == "" {
 		return nil, errors.New("the provider assertion needs `key: FILE`; make one with " +
 			"`openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out FILE`")
@@ -43,41 +61,35 @@ func (l loader) asserting(e entry) (perCaller, error) {
 			return nil, fmt.Errorf("claims: lockstep sets %q itself", name)
 		}
 	}
-	var key *credential.Key
+	var key jose.JSONWebKey
 	for _, path := range append(e.OtherKeys, e.Key) {
 		path = textfile.Resolve(l.dir, path)
 		if l.upstream.Watch != nil {
 			l.upstream.Watch(path)
 		}
-		var err error
 		if key, err = credential.ReadKey(path); err != nil {
 			return nil, err
 		}
-		l.keys[key.Public.KeyID] = key.Public
+		if l.keys.Key(key.KeyID) == nil {
+			l.keys.Keys = append(l.keys.Keys, key.Public())
+		}
+	}
+	if l.publicKeys, err = json.Marshal(l.keys); err != nil {
+		return nil, err
 	}
 	issuer, audience := cmp.Or(e.Issuer, "lockstep"), cmp.Or(e.Audience, l.upstream.URL)
-	return func(caller call.Caller) ([]byte, func() *credential.Source, error) {
+	claimsOf := func(caller call.Caller) (string, error) {
 		claims := map[string]any{"iss": issuer, "aud": audience, "sub": caller.Actor}
 		if caller.ClientID != "" {
 			claims["client_id"] = caller.ClientID
 		}
 		for _, name := range e.Claims {
 			if value, ok := caller.Claims[name]; ok {
-				claims[name] = json.RawMessage(jsonval.Append(nil, value))
+				claims[name] = value
 			}
 		}
-		text, err := json.Marshal(claims)
-		return text, func() *credential.Source { return key.For(claims) }, err
-	}, nil
-}
-
-func (l loader) publishKeys() (err error) {
-	var set jose.JSONWebKeySet
-	for _, id := range slices.Sorted(maps.Keys(l.keys)) {
-		set.Keys = append(set.Keys, l.keys[id])
+		return string(jsonval.Append(nil, claims)), nil
 	}
-	if set.Keys != nil {
-		l.publicKeys, err = json.Marshal(set)
-	}
-	return err
+	open := func(claims string) *credential.Source { return credential.Asserting(key, []byte(claims)) }
+	return &perCaller{identify: claimsOf, open: open}, nil
 }

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-jose/go-jose/v4"
-
 	"github.com/lockstep/lockstep/internal/base/textfile"
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/surface"
@@ -87,7 +85,6 @@ type loader struct {
 	*Credentials
 	upstream Upstream
 	dir      string
-	keys     map[string]jose.JSONWebKey
 }
 
 // Load reads the file at path. It opens no connection and runs no program.
@@ -102,7 +99,7 @@ func Load(path string, upstream Upstream) (*Credentials, error) {
 	upstream.URL = strings.TrimRight(upstream.URL, "/")
 	c := &Credentials{actors: map[string]*identity{}, known: credential.Known{Kept: keptTokens}}
 	c.schemes = schemes{upstream.Surface.Security, upstream.FixedHeaders}
-	l := loader{c, upstream, filepath.Dir(path), map[string]jose.JSONWebKey{}}
+	l := loader{c, upstream, filepath.Dir(path)}
 	// Operations with the same security stand for one another.
 	bySecurity := map[string]*surface.Operation{}
 	for _, op := range slices.Backward(upstream.Surface.Operations) {
@@ -122,7 +119,7 @@ func Load(path string, upstream Upstream) (*Credentials, error) {
 		}
 		c.actors[name] = id
 	}
-	return c, l.publishKeys()
+	return c, nil
 }
 
 func (l loader) identity(entries []entry) (*identity, error) {
@@ -130,10 +127,10 @@ func (l loader) identity(entries []entry) (*identity, error) {
 	for i, e := range entries {
 		provider := e.Auth.Provider
 		h := &held{csrf: e.CSRF, renewOn: append(e.RenewOn, http.StatusUnauthorized), placement: placement{
-			scheme: e.Scheme, prefix: e.Prefix, username: e.Username,
+			prefix: e.Prefix, username: e.Username,
 			oauth: e.TokenEndpoint != "" || provider == assertion, cookies: provider == session,
 		}}
-		if err := cmp.Or(e.checkFields(), l.schemes.check(h.placement, i > 0 && !h.cookies)); err != nil {
+		if err := cmp.Or(e.checkFields(), l.schemes.pin(&h.placement, e.Scheme, i > 0 && !h.cookies)); err != nil {
 			return nil, err
 		}
 		if err := l.open(h, e); err != nil {
@@ -209,7 +206,7 @@ func (l loader) open(h *held, e entry) (err error) {
 		}
 		x, err := e.Exchange.Open(l.dir, credential.Slot{})
 		if e.Grant == credential.TokenExchange {
-			h.own = exchanging(x)
+			h.own = &perCaller{identify: tokenOf, open: x.For}
 		} else {
 			h.source = x.For("")
 		}

@@ -23,8 +23,8 @@ type securityScheme = surface.SecurityScheme
 
 // A placement is what the file says about where a credential goes.
 type placement struct {
-	// scheme is empty if each operation's own security decides.
-	scheme   string
+	// pinned is zero if each operation's own security decides.
+	pinned   securityScheme
 	prefix   *string
 	username string
 	// oauth is true for an access token, which is a bearer token wherever it goes.
@@ -79,35 +79,28 @@ type schemes struct {
 
 func (s *schemes) names() []string { return slices.Sorted(maps.Keys(s.byName)) }
 
-// check refuses a placement that cannot work. A further credential of an actor
-// must name its scheme, or it would take the place of the first.
-func (s *schemes) check(p placement, further bool) error {
-	scheme, declared := s.byName[p.scheme]
+// pin gives p the scheme that its entry names, and refuses what cannot work. A further
+// credential of an actor must name one, or it would take the place of the first.
+func (s *schemes) pin(p *placement, name string, further bool) error {
+	p.pinned = s.byName[name]
 	switch {
 	case p.prefix != nil && !httpguts.ValidHeaderFieldValue(*p.prefix):
 		return errors.New("prefix holds a control character")
 	case strings.Contains(p.username, ":"):
 		return errors.New("a username cannot hold a colon")
-	case p.scheme == "" && further:
+	case name == "" && further:
 		return errors.New("each credential under `also` must name its scheme")
-	case p.scheme == "":
-		return nil
-	case !declared:
-		return fmt.Errorf("the document has no security scheme %q%s", p.scheme, suggest.Hint(p.scheme, s.names()))
-	case kindOf(scheme) == kindUnsupported:
-		return fmt.Errorf("the security scheme %q is not one that a token can satisfy", p.scheme)
-	case p.username != "" && kindOf(scheme) != kindBasic:
-		return fmt.Errorf("username is for HTTP basic authentication, which the security scheme %q is not", p.scheme)
+	case name == "" && p.username != "":
+		p.pinned = securityScheme{Type: "http", Scheme: "basic"}
+	case name == "":
+	case p.pinned == securityScheme{}:
+		return fmt.Errorf("the document has no security scheme %q%s", name, suggest.Hint(name, s.names()))
+	case kindOf(p.pinned) == kindUnsupported:
+		return fmt.Errorf("the security scheme %q is not one that a token can satisfy", name)
+	case p.username != "" && kindOf(p.pinned) != kindBasic:
+		return fmt.Errorf("username is for HTTP basic authentication, which the security scheme %q is not", name)
 	}
 	return nil
-}
-
-// pinned returns the scheme that p asks for, whatever the operation.
-func (s *schemes) pinned(p placement) (securityScheme, bool) {
-	if p.scheme == "" {
-		return securityScheme{Type: "http", Scheme: "basic"}, p.username != ""
-	}
-	return s.byName[p.scheme], true
 }
 
 // fixed reports whether a fixed header satisfies scheme.
@@ -152,11 +145,8 @@ func (s *schemes) satisfied(needed, held []securityScheme) bool {
 // satisfy one whole alternative of op's security; ok is false if they cannot.
 // The zero scheme means that a credential is not sent.
 func (s *schemes) choose(all []*held, op *surface.Operation) (chosen []securityScheme, ok bool) {
-	chosen = make([]securityScheme, len(all))
-	for i, h := range all {
-		if scheme, pinned := s.pinned(h.placement); pinned {
-			chosen[i] = scheme
-		}
+	for _, h := range all {
+		chosen = append(chosen, h.pinned)
 	}
 	var alternatives [][]securityScheme
 	optional := false
@@ -168,10 +158,10 @@ func (s *schemes) choose(all []*held, op *surface.Operation) (chosen []securityS
 		}
 	}
 	whole := func(needed []securityScheme) bool { return s.satisfied(needed, chosen) }
-	switch _, pinned := s.pinned(all[0].placement); {
+	switch {
 	case all[0].cookies:
 		return chosen, true
-	case pinned:
+	case chosen[0] != securityScheme{}:
 		// A scheme that op does not mention is the operator's correction of the document.
 		mentioned := among(chosen[0], slices.Concat(alternatives...))
 		return chosen, optional || !mentioned || slices.ContainsFunc(alternatives, whole)

@@ -5,12 +5,12 @@ package upstreamauth
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"net/http"
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/base/recent"
+	"github.com/go-jose/go-jose/v4"
+
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/fault"
 	"github.com/lockstep/lockstep/internal/core/redact"
@@ -31,7 +31,9 @@ type Credentials struct {
 	schemes schemes
 	actors  map[string]*identity
 	// known has all the listed credentials, since an upstream can show one actor's to another.
-	known      credential.Known
+	known credential.Known
+	// keys verify the assertions, and publicKeys is their text.
+	keys       jose.JSONWebKeySet
 	publicKeys []byte
 }
 
@@ -46,16 +48,9 @@ type identity struct {
 type held struct {
 	placement
 	source  *credential.Source
-	own     perCaller
-	callers recent.Map[[sha256.Size]byte, *ownCredential]
+	own     *perCaller
 	csrf    map[string]string
 	renewOn []int
-}
-
-// An ownCredential is one caller's. No other caller's answers are searched for it.
-type ownCredential struct {
-	source *credential.Source
-	known  credential.Known
 }
 
 // PublicKeys implements [forward.Credentials].
@@ -129,18 +124,14 @@ type sentToken struct {
 func (p *presented) obtain(ctx context.Context, h *held, caller call.Caller) (string, error) {
 	source, known := h.source, p.known
 	if source == nil {
-		identity, open, err := h.own(caller)
+		identity, err := h.own.identify(caller)
 		if err != nil {
 			return "", err
 		}
-		key := sha256.Sum256(identity)
-		own, ok := h.callers.Get(key)
-		if !ok {
-			own = h.callers.Add(key, &ownCredential{open(), credential.Known{Kept: keptTokens}})
-		}
+		own := h.own.find(identity)
 		source, known = own.source, &own.known
 	}
-	token, err := source.Fresh(ctx)
+	token, err := source.Token(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,6 +20,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/base/logging"
 	"github.com/lockstep/lockstep/internal/base/transport"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 )
 
 const (
@@ -95,24 +96,23 @@ func (k *issuerKeys) fetch() (keySet, error) {
 	if err != nil {
 		return nil, err
 	}
-	var set struct {
-		Keys []map[string]jsontext.Value `json:"keys"`
-	}
-	if err := k.get(ctx, location, &set); err != nil {
+	set, err := get(ctx, location)
+	if err != nil {
 		return nil, err
+	}
+	published := jsontext.Value(jsonval.Get(set, "keys"))
+	if published.Kind() != '[' {
+		return nil, fmt.Errorf("%s is not a key set", location)
 	}
 	// Issuers also publish keys for encryption and for other algorithms.
 	var keys keySet
 	var unusable []error
-	for i, members := range set.Keys {
-		if key, err := readPublishedKey(members); err != nil {
+	for i, text := range slices.Collect(jsonval.Elements(published)) {
+		if key, err := readPublishedKey(text); err != nil {
 			unusable = append(unusable, fmt.Errorf("keys[%d]: %w", i, err))
 		} else {
 			keys = append(keys, key)
 		}
-	}
-	if set.Keys == nil {
-		return nil, fmt.Errorf("%s is not a key set", location)
 	}
 	if len(keys) == 0 {
 		k.logger.Warn("issuer has no usable key", "issuer", k.issuer, "error", logging.Clip(fmt.Sprint(unusable)))
@@ -122,11 +122,9 @@ func (k *issuerKeys) fetch() (keySet, error) {
 
 // readPublishedKey ignores a key's certificates and thumbprints. Nothing rests
 // on them, and go-jose would refuse a good key for a flaw in one.
-func readPublishedKey(members map[string]jsontext.Value) (*key, error) {
-	maps.DeleteFunc(members, func(name string, _ jsontext.Value) bool { return strings.HasPrefix(name, "x5") })
-	text, err := json.Marshal(members)
-	if err != nil {
-		return nil, err
+func readPublishedKey(text []byte) (*key, error) {
+	for _, name := range []string{"x5c", "x5t", "x5t#S256", "x5u"} {
+		text = jsonval.With(text, name, nil)
 	}
 	var jwk jose.JSONWebKey
 	if err := jwk.UnmarshalJSON(text); err != nil {
@@ -137,43 +135,38 @@ func readPublishedKey(members map[string]jsontext.Value) (*key, error) {
 
 // discover finds the key set through OpenID Connect discovery, else RFC 8414.
 func (k *issuerKeys) discover(ctx context.Context) (string, error) {
-	var metadata struct {
-		Issuer string `json:"issuer"`
-		Keys   string `json:"jwks_uri"`
-	}
-	base, err := url.Parse(strings.TrimSuffix(k.issuer, "/"))
-	if err != nil {
-		return "", err
-	}
-	if first := k.get(ctx, base.String()+"/.well-known/openid-configuration", &metadata); first != nil {
-		location := wellKnown(base, "/.well-known/oauth-authorization-server")
-		if err := k.get(ctx, location.String(), &metadata); err != nil {
+	base, _ := url.Parse(strings.TrimSuffix(k.issuer, "/")) // it was checked with its trust file
+	metadata, first := get(ctx, base.String()+"/.well-known/openid-configuration")
+	if first != nil {
+		var err error
+		if metadata, err = get(ctx, wellKnown(base, "/.well-known/oauth-authorization-server").String()); err != nil {
 			return "", errors.Join(first, err)
 		}
 	}
-	if metadata.Issuer != k.issuer {
-		return "", fmt.Errorf("the issuer calls itself %q", metadata.Issuer)
+	if name := jsonval.Unquote(jsonval.Get(metadata, "issuer")); string(name) != k.issuer {
+		return "", fmt.Errorf("the issuer calls itself %q", name)
 	}
-	_, err = parseSecureURL("jwks_uri", metadata.Keys)
-	return metadata.Keys, err
+	location := string(jsonval.Unquote(jsonval.Get(metadata, "jwks_uri")))
+	_, err := parseSecureURL("jwks_uri", location)
+	return location, err
 }
 
-func (k *issuerKeys) get(ctx context.Context, location string, into any) error {
+func get(ctx context.Context, location string) (answer jsontext.Value, _ error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	req.Close = true // the next fetch is minutes away
 	resp, err := transport.Client(network).Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d", location, resp.StatusCode)
+		return nil, fmt.Errorf("%s answered %d", location, resp.StatusCode)
 	}
-	if err := json.UnmarshalRead(io.LimitReader(resp.Body, maxFileBytes), into); err != nil {
-		return fmt.Errorf("%s: %w", location, err)
+	if err := json.UnmarshalRead(io.LimitReader(resp.Body, maxFileBytes), &answer); err != nil {
+		return nil, fmt.Errorf("%s: %w", location, err)
 	}
-	return nil
+	return answer, nil
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 )
 
-const minRSABits = 2048
+// MinRSABits is the size of the smallest RSA key that is used.
+const MinRSABits = 2048
 
 var (
 	rsaAlgorithms = []jose.SignatureAlgorithm{jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512}
@@ -31,8 +32,8 @@ func newKey(jwk jose.JSONWebKey) (*key, error) {
 	k := &key{id: jwk.KeyID, public: jwk.Key}
 	switch public := jwk.Key.(type) {
 	case *rsa.PublicKey:
-		if public.N.BitLen() < minRSABits {
-			return nil, fmt.Errorf("an RSA key needs at least %d bits", minRSABits)
+		if public.N.BitLen() < MinRSABits {
+			return nil, fmt.Errorf("an RSA key needs at least %d bits", MinRSABits)
 		}
 		k.algorithms = rsaAlgorithms
 	case *ecdsa.PublicKey:
@@ -52,6 +53,15 @@ func newKey(jwk jose.JSONWebKey) (*key, error) {
 		k.algorithms = []jose.SignatureAlgorithm{stated}
 	}
 	return k, nil
+}
+
+// AlgorithmOf returns the usual algorithm of a public key, if it is one that can be used.
+func AlgorithmOf(public jose.JSONWebKey) (jose.SignatureAlgorithm, error) {
+	k, err := newKey(public)
+	if err != nil {
+		return "", err
+	}
+	return k.algorithms[0], nil
 }
 
 func (k *key) verifies(jws *jose.JSONWebSignature) bool {

@@ -105,24 +105,27 @@ func (s *Signer) Sign(subject string, lifetime time.Duration, further map[string
 	if lifetime < shortestSignedLifetime || lifetime > longestLifetime {
 		return "", program.Usagef("a token's lifetime must be between 1m and 24h, not %s", lifetime)
 	}
-	now := time.Now()
-	unix := func(t time.Time) jsonval.Number { return jsonval.Number(strconv.FormatInt(t.Unix(), 10)) }
-	claims := map[string]any{
-		"iss": s.Issuer, "sub": subject, "aud": s.Audience,
-		"iat": unix(now), "exp": unix(now.Add(lifetime.Truncate(time.Second))),
-	}
+	claims := map[string]any{"iss": s.Issuer, "sub": subject, "aud": s.Audience}
 	for name, value := range further {
-		if claims[name] != nil {
+		if claims[name] != nil || name == "iat" || name == "exp" {
 			return "", program.Usagef("the claim %s comes from the key, the subject or the lifetime", name)
 		}
 		claims[name] = value
 	}
-	key := jose.SigningKey{Algorithm: jose.ES256, Key: s.Key}
+	now := time.Now().Truncate(time.Second)
+	return SignJWT(s.Key, jsonval.Append(nil, claims), now, now.Add(lifetime))
+}
+
+// SignJWT adds the times to claims, a JSON object, and signs it. A key that states no algorithm is for ES256.
+func SignJWT(private jose.JSONWebKey, claims []byte, issued, expires time.Time) (string, error) {
+	claims = jsonval.With(claims, "iat", strconv.AppendInt(nil, issued.Unix(), 10))
+	claims = jsonval.With(claims, "exp", strconv.AppendInt(nil, expires.Unix(), 10))
+	key := jose.SigningKey{Algorithm: cmp.Or(jose.SignatureAlgorithm(private.Algorithm), jose.ES256), Key: private}
 	signer, err := jose.NewSigner(key, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {
 		return "", err
 	}
-	jws, err := signer.Sign(jsonval.Append(nil, claims))
+	jws, err := signer.Sign(claims)
 	if err != nil {
 		return "", err
 	}
