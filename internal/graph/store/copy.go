@@ -24,10 +24,10 @@ func (g *Graph) CopyTo(ctx context.Context, to Database, progress func(rows int6
 		return nil, fmt.Errorf("%s: %w", to, cmp.Or(err, errExists))
 	}
 	original, err := borrow(ctx, g.reading, func(from *conn) (original map[string]string) {
-		from.bePatient()
+		from.bePatient(from)
 		h := g.latestSchemas(from)
 		fail(to.create(ctx, func(c *conn) {
-			(&copier{from: from, to: c, progress: progress}).copyGraph(h)
+			copyGraph(from, c, h, progress)
 			original = digests(from, h.current())
 			if copied := digests(c, h.current()); !maps.Equal(copied, original) {
 				fail(fmt.Errorf("the copy's branches have the digests %v, and the original's %v", copied, original))
@@ -41,30 +41,31 @@ func (g *Graph) CopyTo(ctx context.Context, to Database, progress func(rows int6
 	return original, err
 }
 
-func (c *conn) bePatient() {
-	if c.patience != "" {
-		c.exec(c.patience)
+func copyGraph(from, to *conn, h *schemaHistory, progress func(rows int64)) {
+	var done int64
+	// copyRows inserts what a SELECT gives. first is the placeholder of the first column.
+	copyRows := func(selection, into, first string) {
+		for batch := range batches(from, selection, nil, batchSize) {
+			width := len(batch[0])
+			form := "(" + first + strings.Repeat(", ?", width-1) + ")"
+			for rows := range inBatches(batch, width) {
+				to.exec("INSERT INTO "+into+" VALUES "+repeat(form, len(rows)), slices.Concat(rows...)...)
+			}
+			done += int64(len(batch))
+			progress(done)
+		}
 	}
-}
-
-type copier struct {
-	from, to *conn
-	rows     int64
-	progress func(rows int64)
-}
-
-func (k *copier) copyGraph(h *schemaHistory) {
-	k.to.bePatient()
-	layOutHistory(k.to)
+	to.bePatient(to)
+	layOutHistory(to)
 	for _, t := range historyTables {
-		k.copyRows("SELECT * FROM "+t.name, t.name, "?")
+		copyRows("SELECT * FROM "+t.name, t.name, "?")
 	}
 	// A table has a column for every property that its type has ever had, and the
 	// indexes that it had last.
 	last, fields := make([]*model.EntityType, h.typeCount()), map[int][]string{}
 	for _, schema := range h.schemas {
 		for _, t := range schema.Types {
-			alterTable(k.to, last[t.Number], t)
+			alterTable(to, last[t.Number], t)
 			last[t.Number] = t
 			for _, p := range stored(t) {
 				fields[t.Number] = append(fields[t.Number], column(t, p))
@@ -74,24 +75,11 @@ func (k *copier) copyGraph(h *schemaHistory) {
 	for n, t := range last {
 		slices.Sort(fields[n])
 		list := ", row, segment, born, " + strings.Join(slices.Compact(fields[n]), ", ")
-		k.copyRows("SELECT nullif(died, "+k.from.alive+")"+list+" FROM "+table(t),
-			table(t)+" (died"+list+")", "coalesce(?, "+k.to.alive+")")
-		k.to.copied(k.to, table(t))
-		k.to.grew(k.to, table(t))
-		alterIndexes(k.to, nil, t) // which are quickest to build last
-	}
-}
-
-// copyRows inserts what a SELECT gives. first is the placeholder of the first column.
-func (k *copier) copyRows(selection, into, first string) {
-	for batch := range batches(k.from, selection, nil, batchSize) {
-		width := len(batch[0])
-		form := "(" + first + strings.Repeat(", ?", width-1) + ")"
-		for rows := range inBatches(batch, width) {
-			k.to.exec("INSERT INTO "+into+" VALUES "+repeat(form, len(rows)), slices.Concat(rows...)...)
-		}
-		k.rows += int64(len(batch))
-		k.progress(k.rows)
+		copyRows("SELECT nullif(died, "+from.alive+")"+list+" FROM "+table(t),
+			table(t)+" (died"+list+")", "coalesce(?, "+to.alive+")")
+		to.copied(to, table(t))
+		to.grew(to, table(t))
+		alterIndexes(to, nil, t) // which are quickest to build last
 	}
 }
 

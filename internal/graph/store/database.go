@@ -52,8 +52,6 @@ type dialect struct {
 	readers int64
 	// types rewrites a definition that is spelt for SQLite.
 	types *strings.Replacer
-	// rowNumber defines a column that numbers new rows in rising order.
-	rowNumber string
 	// unsigned is the type of a U64 column.
 	unsigned string
 	// alive is the died of a row that its segment has not replaced. It sorts after
@@ -80,10 +78,9 @@ type dialect struct {
 	changedIDs string
 	// indexed returns what an index holds of an expression of that type.
 	indexed func(t model.Type, sql string) string
-	// patience, unless it is empty, lets the transaction in progress wait for its client
-	// as long as that takes.
-	patience string
 
+	// bePatient lets the transaction in progress wait for its client as long as that takes.
+	bePatient func(*conn)
 	// indexCreated tells the planner about a new index.
 	indexCreated func(*conn, index)
 	// copied follows rows that came with their numbers, and has new rows go after them.

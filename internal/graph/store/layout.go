@@ -226,7 +226,7 @@ func alterTable(c *conn, old, t *model.EntityType) {
 		definitions = append(definitions, definition)
 	}
 	if old == nil {
-		versioning := "row " + c.rowNumber + c.types.Replace(", segment INTEGER, born INTEGER, died INTEGER, ")
+		versioning := c.types.Replace("row INTEGER PRIMARY KEY, segment INTEGER, born INTEGER, died INTEGER, ")
 		c.exec("CREATE TABLE " + table(t) + " (" + versioning + strings.Join(definitions, ", ") + ")")
 	}
 }

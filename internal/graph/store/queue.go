@@ -54,9 +54,7 @@ func (q *queue) enter(ctx context.Context, caller Caller) error {
 	q.waiting = append(q.waiting, w)
 	q.mu.Unlock()
 
-	check := time.NewTicker(slowWrite / 4)
-	defer check.Stop()
-	for {
+	for check := time.Tick(slowWrite / 4); ; {
 		q.shed()
 		select {
 		case err := <-w.answer:
@@ -64,7 +62,7 @@ func (q *queue) enter(ctx context.Context, caller Caller) error {
 		case <-ctx.Done():
 			q.withdraw(w)
 			return ctx.Err()
-		case <-check.C:
+		case <-check:
 		}
 	}
 }

@@ -20,10 +20,9 @@ import (
 )
 
 var sqliteDialect = &dialect{
-	readers:   32,
-	types:     strings.NewReplacer(),
-	rowNumber: "INTEGER PRIMARY KEY",
-	unsigned:  "INTEGER",
+	readers:  32,
+	types:    strings.NewReplacer(),
+	unsigned: "INTEGER",
 	// Text sorts after every number, and this takes no space.
 	alive: "''",
 	// SQLite then keeps no journal to undo the one statement by.
@@ -37,6 +36,7 @@ var sqliteDialect = &dialect{
 	changedIDs: `SELECT id FROM changes WHERE version IN (SELECT value FROM json_each(?1)) AND type = ?2 AND id >= ?3
 		ORDER BY id LIMIT CAST(?4 AS BIGINT)`,
 	indexed:      func(_ model.Type, sql string) string { return sql },
+	bePatient:    func(*conn) {},
 	indexCreated: fixStatistics,
 	copied:       func(*conn, string) {},
 	grew:         borrowCache,
