@@ -12,7 +12,6 @@ import (
 	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/remote/agree"
 	"github.com/lockstep/lockstep/internal/remote/client"
-	"github.com/lockstep/lockstep/internal/remote/target"
 )
 
 func agreeCommand() *cobra.Command {
@@ -39,7 +38,7 @@ any difference.
     - {tool: get_item, arguments: {id: gone}, status: 404}   # an expected refusal`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := source.exactlyOne("--url URL and --target NAME"); err != nil {
+			if err := source.resolve(nil); err != nil {
 				return err
 			}
 			api, err := spec.load(cmd, false)
@@ -54,16 +53,12 @@ any difference.
 			if err != nil {
 				return reported(cmd, err)
 			}
-			server, err := target.Resolve(source.Selection)
-			if err != nil {
-				return err
-			}
-			tools, err := source.dial(cmd, server)
+			tools, err := source.connect(cmd.Context(), nil)
 			if err != nil {
 				return err
 			}
 			defer tools.Close()
-			routes, err := client.Routes(cmd.Context(), server.MCP, api, true, source.options(server))
+			routes, err := client.Routes(cmd.Context(), source.server.MCP, api, true, source.options())
 			if err != nil {
 				return err
 			}
@@ -77,8 +72,7 @@ any difference.
 	spec.register(cmd)
 	source.register(cmd)
 	cmd.Flags().BoolVar(&write, "write", false, "run the calls that write, once over each path")
-	cmd.Flags().DurationVar(&timeout, "call-timeout", defaultCallTimeout,
-		"how long to wait for the two answers to a call")
+	timeLimitVar(cmd, &timeout, "call-timeout", defaultCallTimeout, "the `time` to wait for the two answers to a call")
 	return cmd
 }
 

@@ -20,7 +20,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/base/program"
 	"github.com/lockstep/lockstep/internal/core/wire"
-	"github.com/lockstep/lockstep/internal/remote/target"
 	"github.com/lockstep/lockstep/internal/runtime/approval"
 )
 
@@ -114,20 +113,16 @@ func confirmed(cmd *cobra.Command) bool {
 
 // askApprovals sends a request to the path below the server's approvals.
 func (f *sourceFlags) askApprovals(ctx context.Context, method, path string, answer any) error {
-	if err := f.exactlyOne("--target NAME and --url URL"); err != nil {
-		return err
-	}
-	server, err := target.Resolve(f.Selection)
-	if err != nil {
+	if err := f.resolve(nil); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, f.handshake)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, server.Root+wire.PathApprovals+path, nil)
+	req, err := http.NewRequestWithContext(ctx, method, f.server.Root+wire.PathApprovals+path, nil)
 	if err != nil {
 		return err
 	}
-	resp, err := server.Client().Do(req)
+	resp, err := f.server.Client().Do(req)
 	if err != nil {
 		return err
 	}
@@ -140,7 +135,7 @@ func (f *sourceFlags) askApprovals(ctx context.Context, method, path string, ans
 		Message string `json:"error"`
 	}
 	_ = json.UnmarshalRead(body, &refusal) // a proxy's page has no message
-	message := server.Known.Secrets().Text(cmp.Or(refusal.Message, http.StatusText(resp.StatusCode)))
+	message := f.server.Known.Secrets().Text(cmp.Or(refusal.Message, http.StatusText(resp.StatusCode)))
 	err = fmt.Errorf("the server answered %d: %s", resp.StatusCode, approval.Printable(message))
 	return f.advise(err, resp.StatusCode)
 }

@@ -5,13 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/api"
 	"github.com/lockstep/lockstep/api/apitest"
 	items "github.com/lockstep/lockstep/examples/items/gen"
-	"github.com/lockstep/lockstep/internal/base/program"
 )
 
 func TestApprovalsCommands(t *testing.T) {
@@ -30,16 +28,7 @@ func TestApprovalsCommands(t *testing.T) {
 	run := func(actor, args string, status int, want string) string {
 		t.Helper()
 		t.Setenv("LOCKSTEP_TOKEN", srv.Token(api.Caller{Actor: actor}))
-		var out strings.Builder
-		cmd := approvalsCommand()
-		cmd.SetArgs(strings.Fields(args + " --url " + srv.URL + "/mcp"))
-		cmd.SetIn(strings.NewReader(""))
-		cmd.SetOut(&out)
-		cmd.SetErr(&out)
-		if got := program.Run(cmd); got != status || !strings.Contains(out.String(), want) {
-			t.Errorf("approvals %s: status %d, %q; want %d, %q", args, got, &out, status, want)
-		}
-		return out.String()
+		return expectRun(t, approvalsCommand(), args+" --url "+srv.URL+"/mcp", "", status, want)
 	}
 	agent := srv.As(api.Caller{Actor: "agent"})
 	item := map[string]any{"name": "a\x1b[2J\u202eb", "price": 1, "status": "draft"}

@@ -34,14 +34,14 @@ A refusal goes to standard error, and the exit status is 1.`,
 			if len(args) < 1 || len(args) > 2 {
 				return program.Usagef("give a tool's name, and at most one JSON object of arguments")
 			}
-			if err := source.exactlyOne("--target NAME, --url URL and -- COMMAND", len(command) > 0); err != nil {
+			if err := source.resolve(map[string]bool{"-- COMMAND": len(command) > 0}); err != nil {
 				return err
 			}
 			arguments, err := readArguments(args[1:], cmd.InOrStdin())
 			if err != nil {
 				return program.Usage(err)
 			}
-			c, err := source.connect(cmd, command)
+			c, err := source.connect(cmd.Context(), command)
 			if err != nil {
 				return err
 			}
@@ -65,7 +65,7 @@ A refusal goes to standard error, and the exit status is 1.`,
 	}
 	source.register(cmd)
 	cmd.Flags().BoolVar(&whole, "json", false, "print the whole tools/call result, even of a refusal")
-	cmd.Flags().DurationVar(&timeout, "call-timeout", defaultCallTimeout, "how long to wait for the answer")
+	timeLimitVar(cmd, &timeout, "call-timeout", defaultCallTimeout, "the `time` to wait for the answer")
 	return cmd
 }
 

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"os"
-	"strings"
 	"testing"
-
-	"github.com/lockstep/lockstep/internal/base/program"
 )
 
 func TestDiff(t *testing.T) {
@@ -36,13 +33,6 @@ x-mcp: {resources: [{uri: 'a:{b}', files: 'elsewhere/{b}'}]}`
 		{"one two --groups none", 2, `unknown group "none"`},
 		{"one", 2, "accepts 2 arg(s)"},
 	} {
-		var out strings.Builder
-		cmd := diffCommand()
-		cmd.SetArgs(strings.Fields(c.args))
-		cmd.SetOut(&out)
-		cmd.SetErr(&out)
-		if status := program.Run(cmd); status != c.status || !strings.Contains(out.String(), c.output) {
-			t.Errorf("diff %s: status %d and\n%s", c.args, status, out.String())
-		}
+		expectRun(t, diffCommand(), c.args, "", c.status, c.output)
 	}
 }

@@ -4,6 +4,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/base/program"
 )
 
 // run runs the program, and returns its status and what it printed.
@@ -27,6 +31,26 @@ func run(t *testing.T, args ...string) (status int, stdout, stderr string) {
 	os.Args = append([]string{"lockstep"}, args...)
 	status = Main()
 	return status, out(), errs()
+}
+
+// expectRun runs one command, and returns what it printed on either stream.
+func expectRun(t *testing.T, cmd *cobra.Command, args, stdin string, status int, want string) string {
+	t.Helper()
+	var out strings.Builder
+	cmd.SetArgs(append([]string{}, strings.Fields(args)...)) // nil would mean the test's own
+	cmd.SetIn(strings.NewReader(stdin))
+	cmd.SetOut(&out)
+	cmd.SetErr(&out)
+	if got := program.Run(cmd); got != status || !strings.Contains(out.String(), want) {
+		t.Errorf("%s %s: status %d, %q; want %d, %q", cmd.Name(), args, got, &out, status, want)
+	}
+	return out.String()
+}
+
+func TestATimeLimitIsMoreThanZero(t *testing.T) {
+	expectRun(t, callCommand(), "x --call-timeout 0s -- absent", "", 2, "must be more than zero")
+	expectRun(t, agreeCommand(), "calls.yaml --call-timeout -1s", "", 2, "must be more than zero")
+	expectRun(t, toolsCommand(), "--timeout 0s -- absent", "", 2, "must be more than zero")
 }
 
 func TestAFlagWithOneValueIsNotRepeated(t *testing.T) {

@@ -10,11 +10,10 @@ import (
 	"github.com/lockstep/lockstep/internal/base/program"
 	"github.com/lockstep/lockstep/internal/core/files"
 	"github.com/lockstep/lockstep/internal/remote/bridge"
-	"github.com/lockstep/lockstep/internal/remote/target"
 )
 
 func mcpCommand() *cobra.Command {
-	var server target.Selection
+	var source sourceFlags
 	var opts bridge.Options
 	var dir string
 	cmd := &cobra.Command{
@@ -24,27 +23,23 @@ func mcpCommand() *cobra.Command {
 as one line on stdout. A message is never sent twice. Without --write, only the
 tools that the server marks read-only are listed or called.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			// An unset shell variable must not quietly lift a restriction.
 			for _, name := range []string{"target", "url", "graph", "as", "files"} {
 				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 					return program.Usagef("--%s is empty", name)
 				}
 			}
-			switch {
-			case server.Name == "" && server.URL == "":
-				return program.Usagef("give --target NAME or --url URL")
-			case opts.Wait <= 0 || opts.MaxResultBytes <= 0:
-				return program.Usagef("--wait and --max-result-bytes must be positive")
+			if opts.MaxResultBytes <= 0 {
+				return program.Usagef("--max-result-bytes must be more than zero")
 			}
-			var err error
-			if opts.Target, err = target.Resolve(server); err != nil {
+			if err := source.resolve(nil); err != nil {
 				return err
 			}
-			opts.Bound = cmp.Or(opts.Bound, opts.Target.DefaultGraph)
+			opts.Target, opts.Bound = source.server, cmp.Or(opts.Bound, source.server.DefaultGraph)
 			if opts.Bound == "" && !opts.Target.Unscoped {
 				return fmt.Errorf("target %q needs --graph or a default_graph; "+
-					"for an API with nothing to bind, it says `unscoped: true`", server.Name)
+					"for an API with nothing to bind, it says `unscoped: true`", source.Name)
 			}
 			if dir != "" {
 				if opts.Files, err = files.OpenDir(dir); err != nil {
@@ -60,19 +55,16 @@ tools that the server marks read-only are listed or called.`,
 			return bridge.Run(cmd.Context(), in, cmd.OutOrStdout(), opts)
 		},
 	}
+	source.registerServer(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&server.Name, "target", "",
-		"a target of config.yaml in LOCKSTEP_HOME (default ~/.lockstep), by `name`")
-	flags.StringVar(&server.URL, "url", "", "the service root or its /mcp `URL`; the token is read from LOCKSTEP_TOKEN")
-	flags.StringVar(&server.Actor, "as", "", "have the server refuse a token that is not of this `actor`")
+	flags.StringVar(&source.Actor, "as", "", "have the server refuse a token that is not of this `actor`")
 	flags.StringVar(&opts.Bound, "graph", "",
 		"bind the agent to this `value` of the server's scope argument (default: the target's default_graph)")
 	flags.BoolVar(&opts.Write, "write", false, "also list and relay the tools that may write")
-	flags.DurationVar(&opts.Wait, "wait", bridge.DefaultWait,
-		"how long to wait for an answer; keep it above the server's --call-wait")
+	timeLimitVar(cmd, &opts.Wait, "wait", bridge.DefaultWait,
+		"the `time` to wait for an answer; keep it above the server's --call-wait")
 	flags.Int64Var(&opts.MaxResultBytes, "max-result-bytes", bridge.DefaultMaxResultBytes,
 		"the largest answer to relay; keep it above the server's limit")
 	flags.StringVar(&dir, "files", "", "a `directory` for the agent's uploads and downloads")
-	cmd.MarkFlagsMutuallyExclusive("target", "url")
 	return cmd
 }

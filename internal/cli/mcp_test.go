@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
-
-	"github.com/lockstep/lockstep/internal/base/program"
 )
 
 func TestBridgeAndCredentialsCommands(t *testing.T) {
@@ -46,7 +43,8 @@ targets:
 		want             string
 	}{
 		{"mcp", ping, 2, 0, "--target NAME or --url URL"},
-		{"mcp --target open --url " + server.URL, ping, 2, 0, "none of the others"},
+		{"mcp --target open --url " + server.URL, ping, 2, 0, "exactly one of"},
+		{"mcp --target open --wait 0s", ping, 2, 0, "must be more than zero"},
 		{"mcp --url ftp://localhost", ping, 2, 0, "--url must be a URL"},
 		{"mcp --target kept --graph=", ping, 2, 0, "--graph is empty"},
 		{"mcp --target open", ping, 1, 0, "needs --graph or a default_graph"},
@@ -75,17 +73,11 @@ targets:
 		{"credentials remove --target kept", "", 0, 0, "removed"},
 		{"credentials remove --target kept", "", 1, 0, "no stored token"},
 	} {
-		var out strings.Builder
 		root := &cobra.Command{Use: "lockstep"}
 		root.AddCommand(mcpCommand(), credentialsCommand())
-		root.SetArgs(strings.Fields(step.args))
-		root.SetIn(strings.NewReader(step.stdin))
-		root.SetOut(&out)
-		root.SetErr(&out)
-		got := fmt.Sprint("status ", program.Run(root), ", requests ", requests.Swap(0))
-		want := fmt.Sprint("status ", step.status, ", requests ", step.requests)
-		if got != want || !strings.Contains(out.String(), step.want) || strings.Contains(out.String(), "planted") {
-			t.Errorf("%s: %s, %q; want %s, %q", step.args, got, &out, want, step.want)
+		out := expectRun(t, root, step.args, step.stdin, step.status, step.want)
+		if sent := int(requests.Swap(0)); sent != step.requests || strings.Contains(out, "planted") {
+			t.Errorf("%s: %q after %d requests; want no token, after %d", step.args, out, sent, step.requests)
 		}
 	}
 }

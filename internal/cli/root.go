@@ -2,11 +2,13 @@
 package cli
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -53,6 +55,12 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		return program.Usagef("%s needs one of the commands %s", name, strings.Join(names, ", "))
 	}
 	return cmd
+}
+
+// timeLimitVar adds a flag for a duration that must be more than zero.
+func timeLimitVar(cmd *cobra.Command, value *time.Duration, name string, byDefault time.Duration, usage string) {
+	*value = byDefault
+	cmd.Flags().AddGoFlag(&flag.Flag{Name: name, Usage: usage, Value: program.Positive(value, time.ParseDuration)})
 }
 
 // say prints one line of a command's output.

@@ -2,8 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,14 +26,21 @@ const defaultCallTimeout = 5 * time.Minute
 type sourceFlags struct {
 	target.Selection
 	handshake time.Duration
+	// server is the one that they name, once resolved.
+	server *target.Target
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.Name, "target", "", "a server target of config.yaml, by `name`")
+	f.registerServer(cmd)
+	timeLimitVar(cmd, &f.handshake, "timeout", client.DefaultHandshakeTimeout,
+		"the `time` that the server has to finish its handshake and list its tools")
+}
+
+func (f *sourceFlags) registerServer(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Name, "target", "",
+		"a target of config.yaml in LOCKSTEP_HOME (default ~/.lockstep), by `name`")
 	cmd.Flags().StringVar(&f.URL, "url", "",
 		"the service root or its /mcp `URL`; the token is read from LOCKSTEP_TOKEN")
-	cmd.Flags().DurationVar(&f.handshake, "timeout", client.DefaultHandshakeTimeout,
-		"how long the server has to finish its handshake and list its tools")
 }
 
 // splitCommand parts a command's own arguments from the program after "--".
@@ -41,43 +51,33 @@ func splitCommand(cmd *cobra.Command, args []string) (own, command []string) {
 	return args, nil
 }
 
-// exactlyOne fails unless one source is named. The command may have others
-// besides the flags, and lists them all in choices.
-func (f *sourceFlags) exactlyOne(choices string, others ...bool) error {
-	named := 0
-	for _, given := range append(others, f.Name != "", f.URL != "") {
-		if given {
-			named++
-		}
-	}
-	switch {
-	case named != 1:
+// resolve fails unless one source is named. Others says, by its spelling, whether
+// each source that the command has besides the flags was given.
+func (f *sourceFlags) resolve(others map[string]bool) (err error) {
+	sources := map[string]bool{"--target NAME": f.Name != "", "--url URL": f.URL != ""}
+	maps.Copy(sources, others)
+	choices := strings.Join(slices.Sorted(maps.Keys(sources)), " or ")
+	maps.DeleteFunc(sources, func(_ string, given bool) bool { return !given })
+	if len(sources) != 1 {
 		return program.Usagef("give exactly one of %s", choices)
-	case f.handshake <= 0:
-		return program.Usagef("--timeout must be more than zero")
 	}
-	return nil
+	if f.Name != "" || f.URL != "" {
+		f.server, err = target.Resolve(f.Selection)
+	}
+	return err
 }
 
 // connect starts command if there is one, and otherwise goes by the flags.
-func (f *sourceFlags) connect(cmd *cobra.Command, command []string) (*client.Client, error) {
+func (f *sourceFlags) connect(ctx context.Context, command []string) (*client.Client, error) {
 	if len(command) > 0 {
-		return client.Stdio(cmd.Context(), command, client.Options{HandshakeTimeout: f.handshake})
+		return client.Stdio(ctx, command, client.Options{HandshakeTimeout: f.handshake})
 	}
-	server, err := target.Resolve(f.Selection)
-	if err != nil {
-		return nil, err
-	}
-	return f.dial(cmd, server)
-}
-
-func (f *sourceFlags) dial(cmd *cobra.Command, server *target.Target) (*client.Client, error) {
-	c, err := client.MCP(cmd.Context(), cmp.Or(f.URL, server.MCP), f.options(server))
+	c, err := client.MCP(ctx, cmp.Or(f.URL, f.server.MCP), f.options())
 	return c, f.advise(err, client.StatusOf(err))
 }
 
-func (f *sourceFlags) options(server *target.Target) client.Options {
-	return client.Options{Transport: server, HandshakeTimeout: f.handshake}
+func (f *sourceFlags) options() client.Options {
+	return client.Options{Transport: f.server, HandshakeTimeout: f.handshake}
 }
 
 // advise adds, to the error of a refusal, where the token comes from.

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/base/program"
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/runtime/auth"
@@ -15,15 +14,7 @@ func TestTokenCommands(t *testing.T) {
 	t.Chdir(t.TempDir())
 	run := func(args string, status int, want string) string {
 		t.Helper()
-		var out strings.Builder
-		cmd := tokenCommand()
-		cmd.SetArgs(append([]string{}, strings.Fields(args)...))
-		cmd.SetOut(&out)
-		cmd.SetErr(&out)
-		if got := program.Run(cmd); got != status || !strings.Contains(out.String(), want) {
-			t.Errorf("token %s: status %d, %q; want %d, %q", args, got, &out, status, want)
-		}
-		return out.String()
+		return expectRun(t, tokenCommand(), args, "", status, want)
 	}
 	run("", 2, "keygen, sign")
 	run("sign --subject agent", 1, "token-key.json")

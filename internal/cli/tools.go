@@ -31,8 +31,8 @@ func toolsCommand() *cobra.Command {
 			if len(args) > 0 {
 				return program.Usagef("unexpected argument %q; a server's command goes after --", args[0])
 			}
-			const sources = "--spec FILE, --target NAME, --url URL and -- COMMAND"
-			if err := source.exactlyOne(sources, len(command) > 0, spec.path != ""); err != nil {
+			others := map[string]bool{"--spec FILE": spec.path != "", "-- COMMAND": len(command) > 0}
+			if err := source.resolve(others); err != nil {
 				return err
 			}
 			list, err := toolsOf(cmd, &spec, &source, command)
@@ -99,7 +99,7 @@ func toolsOf(cmd *cobra.Command, spec *listingFlags, source *sourceFlags, comman
 			return nil, program.Usagef("--%s goes with --spec; a running server has settings of its own", name)
 		}
 	}
-	c, err := source.connect(cmd, command)
+	c, err := source.connect(cmd.Context(), command)
 	if err != nil {
 		return nil, err
 	}

@@ -91,6 +91,8 @@ func (b *bridge) refusal(resp *http.Response, m *message) error {
 	switch _, err := parseAnswer(body); {
 	case status == http.StatusUnauthorized:
 		message += "; " + b.Target.Credential.Advice
+	case status == http.StatusNotFound && !isFailure(err):
+		message += "; the URL is " + b.Target.MCP
 	case m.mayWrite && fault.MayHaveRun(status, body):
 		message += "; the write may have happened"
 		data = jsonval.AddMember(data, "effects", quote("unknown"))

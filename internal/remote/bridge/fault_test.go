@@ -335,3 +335,14 @@ func TestATokenReflectedInUTF16IsRedacted(t *testing.T) {
 		t.Errorf("the agent reads %q", got)
 	}
 }
+
+func TestAWrongEndpointIsNamed(t *testing.T) {
+	f := newFake(t, allTools, func(w http.ResponseWriter, r received) bool {
+		http.NotFound(w, r.Request)
+		return true
+	})
+	a := start(t, Options{Target: resolve(t, f.URL+"/mcp", "")})
+	if got := text(a.ask("ping", "{}"), "error", "message"); !strings.HasSuffix(got, f.URL+"/mcp/mcp") {
+		t.Errorf("the message is %q", got)
+	}
+}

@@ -255,7 +255,7 @@ func TestHTTPFailures(t *testing.T) {
 	}
 
 	_, err = dial(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, r.Header.Get("Authorization")+" has expired", http.StatusUnauthorized)
+		http.Error(w, r.Header.Get("Authorization")+"\n\x1bhas expired", http.StatusUnauthorized)
 	}), client.Options{Token: "planted"})
 	wantError(t, err, "HTTP 401: Bearer [redacted] has expired")
 

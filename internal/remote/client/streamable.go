@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -134,7 +135,9 @@ func readRefusal(resp *http.Response) *httpError {
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes)) // the status alone says enough
 	body = bytes.TrimSpace(redact.New([]string{tokenSent(resp)}).Body(body))
-	message := strings.TrimSuffix(fmt.Sprintf("HTTP %d: %.500s", resp.StatusCode, body), ": ")
+	// The message stays on one line, and cannot command a terminal.
+	words := bytes.FieldsFunc(body, func(r rune) bool { return r == ' ' || !unicode.IsGraphic(r) })
+	message := strings.TrimSuffix(fmt.Sprintf("HTTP %d: %.500s", resp.StatusCode, bytes.Join(words, []byte(" "))), ": ")
 	return &httpError{errors.New(message), resp.StatusCode, resp.Header, body}
 }
 
