@@ -24,7 +24,7 @@ type Handler call.Handler
 
 // NewService is for generated code. Handlers is keyed by operation id.
 func NewService(surface, document []byte, handlers map[string]Handler) Service {
-	described := server.API{Document: document, Handlers: map[string]call.Handler{}}
+	described := server.API{Document: func() []byte { return document }, Handlers: map[string]call.Handler{}}
 	for id, handler := range handlers {
 		described.Handlers[id] = call.Handler(handler)
 	}
@@ -33,7 +33,8 @@ func NewService(surface, document []byte, handlers map[string]Handler) Service {
 
 // Wrap is for generated code: it returns the service that handler answers.
 func Wrap(surface, document []byte, handler http.Handler) Service {
-	return Service(server.Generated(surface, server.API{Document: document, Wrapped: handler}))
+	described := server.API{Document: func() []byte { return document }, Wrapped: handler}
+	return Service(server.Generated(surface, described))
 }
 
 // Bind is for generated code: it makes a Handler of one method of the interface.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"flag"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -134,13 +133,7 @@ func (f *forwardedAPI) compile(cmd *cobra.Command, opts compile.Options) error {
 		return err
 	}
 	f.spec.warn(cmd, compiled.Warnings)
-	f.served.Surface, f.served.Document = compiled.Surface, compiled.Document.JSON()
+	f.served.Surface, f.served.Document = compiled.Surface, compiled.Document.Shelve()
 	f.sources = compiled.Document.Sources
-	// Only the document's text is kept. A large tree is freed at once, or requests
-	// would fill twice its size before the next collection.
-	const large = 1 << 20
-	if len(f.served.Document) > large {
-		go debug.FreeOSMemory()
-	}
 	return nil
 }

@@ -5,7 +5,11 @@ package compile
 import (
 	"cmp"
 	"errors"
+	"os"
+	"reflect"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/diag"
@@ -78,13 +82,17 @@ type compiler struct {
 // problems of both steps. When forwarding, a broken reference costs only the
 // operations that depend on it.
 func File(path string, load document.Options, opts Options) (*Result, error) {
+	if info, err := os.Stat(path); err == nil && opts.Forwarding {
+		// Nearly all that is made here stays in use until the end, so collecting on the
+		// way would only delay a server's start, by a fifth. This counts as heap, which
+		// puts collections off, and takes no memory as it is never written.
+		const largest = 32 << 20
+		defer runtime.KeepAlive(make([]byte, min(5*info.Size(), largest)))
+	}
 	load.SkipBroken = opts.Forwarding
 	doc, loadErr := document.Load(path, load)
 	if doc == nil {
 		return nil, loadErr
-	}
-	if opts.Forwarding {
-		go doc.JSON() // which the server will want
 	}
 	result, err := Surface(doc, opts)
 	loading, _ := errors.AsType[diag.List](loadErr)
@@ -92,7 +100,36 @@ func File(path string, load document.Options, opts Options) (*Result, error) {
 	if err := slices.Concat(loading, compiling).Err(); err != nil {
 		return nil, err
 	}
+	if opts.Forwarding {
+		detach(reflect.ValueOf(result.Surface))
+	}
 	return result, nil
+}
+
+// detach replaces each string within v by a copy. A document's strings are slices
+// of its files, which one of them would keep in a server's memory.
+func detach(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(strings.Clone(v.String()))
+	case reflect.Pointer:
+		detach(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			detach(v.Field(i))
+		}
+	case reflect.Slice:
+		for i := 0; i < v.Len() && v.Type().Elem().Kind() != reflect.Uint8; i++ {
+			detach(v.Index(i))
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			own := reflect.New(value.Type()).Elem()
+			own.Set(value)
+			detach(own)
+			v.SetMapIndex(reflect.ValueOf(strings.Clone(key.String())), own)
+		}
+	}
 }
 
 // Surface compiles a document. Its error is a [diag.List].

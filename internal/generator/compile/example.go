@@ -21,6 +21,13 @@ func (e *entry) example() string {
 		media := e.op.BodyNode().Get("content").Get(e.op.Body.Media[0].Type)
 		body = cmp.Or(exampleIn(media), schemaExample(e.op.body))
 	}
+	// The schema says all that there is to say of a number, a flag or an enum.
+	tells := func(a *argument) bool {
+		return e.exampleOf(a, body).Kind() >= document.String && len(a.schema.Values) == 0
+	}
+	if !slices.ContainsFunc(e.arguments, tells) {
+		return ""
+	}
 	text, complete, telling := []byte("{"), true, false
 	for _, required := range []bool{true, false} {
 		for _, a := range e.arguments {
@@ -33,8 +40,7 @@ func (e *entry) example() string {
 				complete = complete && !required
 				continue
 			}
-			// The schema says all that there is to say of a number, a flag or an enum.
-			text, telling = longer, telling || value.Kind() >= document.String && len(a.schema.Values) == 0
+			text, telling = longer, telling || tells(a)
 		}
 	}
 	switch {

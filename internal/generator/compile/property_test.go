@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/generator/compile"
 	"github.com/lockstep/lockstep/internal/generator/document"
+	"github.com/lockstep/lockstep/internal/generator/model"
 )
 
 // rounds is how many documents each property is tried on.
@@ -61,6 +62,14 @@ func randomSchema(r *rand.Rand, depth int) string {
 	return "{" + strings.Join(chosen, ", ") + "}"
 }
 
+func randomComponents(r *rand.Rand) string {
+	text := "components:\n  schemas:\n"
+	for i := range 4 {
+		text += fmt.Sprintf("    s%d: %s\n", i, randomSchema(r, 0))
+	}
+	return text
+}
+
 // compiles fails if a document is neither refused nor made into a sound surface.
 func compiles(t *testing.T, path, text string, opts compile.Options) bool {
 	t.Helper()
@@ -90,10 +99,7 @@ func TestRandomSchemasCompile(t *testing.T) {
 		mediaType := anyOf(r, "application/json", "multipart/form-data", "application/merge-patch+json", "text/xml")
 		operation := fmt.Sprintf("{parameters: [{name: p, in: query, schema: %s}], %s, responses: {200: %s}}",
 			randomSchema(r, 1), body(mediaType, randomSchema(r, 1)), answer(randomSchema(r, 1)))
-		text := preamble + post(operation) + "components:\n  schemas:\n"
-		for i := range 4 {
-			text += fmt.Sprintf("    s%d: %s\n", i, randomSchema(r, 0))
-		}
+		text := preamble + post(operation) + randomComponents(r)
 		if compiles(t, path, text, compile.Options{Forwarding: seed%2 == 0, OutputSchemas: true}) {
 			accepted++
 		}
@@ -101,6 +107,36 @@ func TestRandomSchemasCompile(t *testing.T) {
 	// Only references that lead back to themselves are refused.
 	if accepted < rounds()*3/4 {
 		t.Errorf("%d of %d documents compiled", accepted, rounds())
+	}
+}
+
+// The model judges defaults and examples a level at a time, and the server a whole value.
+func TestTheModelAndTheServerAgreeOnValues(t *testing.T) {
+	const values = `x-values: [a, x, 1, 2, null, [], [1], [a, null], {}, {a: x}, {a: 1, b: 2}, {a: s1, c: a}, {b: null},
+  {a: {a: x}}, {a: [1], b: {}}, [{a: a}], {c: {a: 1}}]
+`
+	verdicts := map[bool]int{}
+	for seed := range rounds() {
+		r := rand.New(rand.NewPCG(seed, 3))
+		text := values + post("{"+jsonBody(randomSchema(r, 0))+"}") + randomComponents(r)
+		result, err := try(t, text)
+		if err != nil {
+			continue
+		}
+		op := result.Operations[0]
+		s, server := op.Bodies[0].Schema, validator(t, result.Surface, op.Body.Media[0].Schema)
+		for _, v := range result.Document.Root.Get("x-values").Items() {
+			admitted := s.Admits(v)
+			verdicts[admitted]++
+			// The model also asks for a type that is only implied.
+			implies := !s.Has("type") && s.Types != model.Any
+			if admitted != server(v.JSON()) && (admitted || !implies) {
+				t.Fatalf("the model admits %s: %t, in\n%s", v.JSON(), admitted, text)
+			}
+		}
+	}
+	if min(verdicts[true], verdicts[false]) < int(rounds()) {
+		t.Errorf("the verdicts are lopsided: %v", verdicts)
 	}
 }
 

@@ -22,17 +22,25 @@ func refs(text string) string {
 	return text
 }
 
-func valid(t *testing.T, s *surface.Surface, text surface.Schema, value jsontext.Value) bool {
+// validator returns the server's test of a schema.
+func validator(t *testing.T, s *surface.Surface, text surface.Schema) func(jsontext.Value) bool {
 	t.Helper()
 	compiled, err := schema.NewSet(s.Schemas).Compile(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	v, err := jsonval.Decode(value)
-	if err != nil {
-		t.Fatal(err)
+	return func(value jsontext.Value) bool {
+		v, err := jsonval.Decode(value)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return compiled.Validate(v) == nil
 	}
-	return compiled.Validate(v) == nil
+}
+
+func valid(t *testing.T, s *surface.Surface, text surface.Schema, value jsontext.Value) bool {
+	t.Helper()
+	return validator(t, s, text)(value)
 }
 
 // taking compiles an operation with a JSON body, given the members of components/schemas.
@@ -94,6 +102,11 @@ func TestValidation(t *testing.T) {
 			"null branch loop",
 			`S: {oneOf: [{type: string}, ~Base]}, Base: {type: "null", allOf: [~S]}`,
 			`[a, null]`, `[1]`,
+		},
+		{
+			"null branch loop in a union",
+			`S: {oneOf: [{type: string}, {type: boolean}, ~Base]}, Base: {type: "null", allOf: [~S]}`,
+			`[a, true, null]`, `[1]`,
 		},
 		{"anyOf loop", `S: {anyOf: [~Base, {type: integer}]}, Base: {anyOf: [~S, {type: string}]}`, `[1, a]`, `[true]`},
 		{

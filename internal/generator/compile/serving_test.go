@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
+	"weak"
 
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/compile"
@@ -239,4 +242,26 @@ func TestARemovedOperationIsReadAsAnyOther(t *testing.T) {
 			t.Errorf("%s is still in %s", c.operation, published)
 		}
 	}
+}
+
+func TestAServedSurfaceDoesNotKeepItsDocument(t *testing.T) {
+	long := strings.Repeat("Pets. ", 10_000) // for the text to be shelved in pieces
+	path := save(t, "a.json", `{"openapi": "3.1.0", "info": {"title": "Pets", "description": "`+long+`"},
+		"components": {"securitySchemes": {"key": {"type": "http", "scheme": "basic"}}},
+		"paths": {"/a": {"get": {"description": "Gets.", "responses": {"200": {"headers": {"ETag": {}}}}}}}}`)
+	result, err := compile.File(path, document.Options{}, compile.Options{Forwarding: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, want, shelved := result.Surface, string(result.Document.JSON()), result.Document.Shelve()
+	if got := string(shelved()); got != want {
+		t.Errorf("the shelved document is %.200s", got)
+	}
+	text := weak.Make(unsafe.StringData(result.Document.Root.Get("info").Get("title").Text()))
+	runtime.GC()
+	if text.Value() != nil {
+		t.Error("the file's text is still in memory")
+	}
+	runtime.KeepAlive(s)
+	runtime.KeepAlive(shelved)
 }

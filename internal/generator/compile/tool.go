@@ -233,13 +233,12 @@ func (c *compiler) annotate(t *tool) {
 // show a model only the description.
 func ledBy(title, description string) string {
 	silent := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
-	spoken := func(text string) string {
-		return strings.Join(strings.FieldsFunc(strings.ToLower(text), silent), " ") + " "
-	}
+	wanted := strings.FieldsFunc(title, silent)
+	start := strings.FieldsFunc(description[:min(len(description), 2*len(title)+16)], silent)
 	switch {
 	case description == "":
 		return title
-	case title == "" || strings.HasPrefix(spoken(description[:min(len(description), 2*len(title)+16)]), spoken(title)):
+	case title == "" || slices.EqualFunc(start[:min(len(start), len(wanted))], wanted, strings.EqualFold):
 		return description
 	}
 	return title + "\n\n" + description

@@ -21,7 +21,7 @@ type placed struct {
 // bundle gives every target a name under "components" and rewrites references
 // to use it, which makes the document one file with no deep references.
 func (l *loader) bundle(root *Node) {
-	names := map[placed]string{}
+	names, pointers := map[placed]string{}, map[placed]string{}
 	taken := map[string]bool{}
 	for r, section := range sections {
 		members := root.Get("components").Get(section).Members()
@@ -51,8 +51,11 @@ func (l *loader) bundle(root *Node) {
 			home := root.ensure("components").ensure(section)
 			home.members = append(home.members, Member{name, target.node})
 		}
-		pointer := "#/components/" + section + "/"
-		ref.written.text = pointer + url.PathEscape(string(jsontext.Pointer("").AppendToken(name)[1:]))
+		if pointers[target] == "" {
+			token := url.PathEscape(string(jsontext.Pointer("").AppendToken(name)[1:]))
+			pointers[target] = "#/components/" + section + "/" + token
+		}
+		ref.written.text = pointers[target]
 	}
 }
 

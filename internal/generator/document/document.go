@@ -18,7 +18,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -59,8 +58,7 @@ type Document struct {
 	SchemaPolicies []*Node
 	HasWriteOnly   bool
 
-	opts      Options
-	published func() []byte
+	opts Options
 }
 
 type loader struct {
@@ -123,7 +121,6 @@ func Load(path string, opts Options) (*Document, error) {
 	}
 	l.bundle(l.root)
 	doc := l.doc
-	doc.published = sync.OnceValue(doc.publish)
 	doc.Root, doc.Operations, doc.SecuritySchemes = l.root, l.operations(), l.securitySchemes()
 	if l.anyBroken && len(doc.Operations) == 0 {
 		opts.SkipBroken = false // nothing is left to serve, so these are errors

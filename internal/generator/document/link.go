@@ -275,7 +275,7 @@ func (l *loader) inline(n *Node) bool {
 		if l.left.isSpent() {
 			return false
 		}
-		if length == maxChain || target.holds(n) {
+		if length == maxChain || target.has(func(inner *Node) bool { return inner == n }) {
 			l.brokenReference(ref, "define it in place",
 				"reference %q leads back to itself, where that is not possible", ref.text)
 			l.markBroken(n)
@@ -297,11 +297,6 @@ func (l *loader) inline(n *Node) bool {
 		}
 	}
 	return true
-}
-
-func (n *Node) holds(inner *Node) bool {
-	return n == inner || slices.ContainsFunc(n.Items(), func(item *Node) bool { return item.holds(inner) }) ||
-		slices.ContainsFunc(n.members, func(m Member) bool { return m.Value.holds(inner) })
 }
 
 func (n *Node) size() budget {

@@ -4,9 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/generator/diag"
 )
 
@@ -233,34 +230,8 @@ func (n *Node) Equal(other *Node) bool {
 		slices.EqualFunc(n.Members(), other.Members(), sameMember)
 }
 
-// JSON returns the node as compact JSON, or nil for an absent one.
-func (n *Node) JSON() jsontext.Value {
-	if n == nil {
-		return nil
-	}
-	return n.AppendJSON(nil)
-}
-
-// AppendJSON appends the node as compact JSON.
-func (n *Node) AppendJSON(b []byte) []byte {
-	switch n.kind {
-	case String:
-		return jsonval.AppendString(b, n.text)
-	case Array:
-		b = append(b, '[')
-		for i, item := range n.Items() {
-			if i > 0 {
-				b = append(b, ',')
-			}
-			b = item.AppendJSON(b)
-		}
-		return append(b, ']')
-	case Object:
-		b = append(b, '{')
-		for _, m := range n.members {
-			b = m.Value.AppendJSON(jsonval.AppendName(b, m.Key))
-		}
-		return append(b, '}')
-	}
-	return append(b, n.text...)
+// has reports whether n, or a value at any depth within it, is wanted.
+func (n *Node) has(wanted func(*Node) bool) bool {
+	return wanted(n) || slices.ContainsFunc(n.Items(), func(item *Node) bool { return item.has(wanted) }) ||
+		slices.ContainsFunc(n.members, func(m Member) bool { return m.Value.has(wanted) })
 }

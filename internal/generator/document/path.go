@@ -38,8 +38,9 @@ func spans(variable string, parameter *Node) bool {
 	if stated := parameter.Get(spansKey); stated != nil {
 		return stated.True()
 	}
+	marked := bareName(variable) != variable && spanMark.MatchString(variable)
 	schema := cmp.Or(parameter.Get("schema").Resolved(), parameter)
-	return spanMark.MatchString(variable) || schema.Get("format").Text() == "path" ||
+	return marked || schema.Get("format").Text() == "path" ||
 		parameter.Get("allowReserved").True() || parameter.Get("x-ms-skip-url-encoding").True()
 }
 

@@ -197,11 +197,12 @@ func retype(v *Node, typeName string) bool {
 
 // bounded reports whether every number within v is in range.
 func (l *loader) bounded(v *Node) bool {
-	if v.kind == Number && !inRange(v.text) {
-		l.problems.Warnf(v.Pos(), "use a number between -1e308 and 1e308",
-			"a number is out of range, so its keyword is ignored")
-		return false
-	}
-	return !slices.ContainsFunc(v.Items(), func(item *Node) bool { return !l.bounded(item) }) &&
-		!slices.ContainsFunc(v.members, func(m Member) bool { return !l.bounded(m.Value) })
+	return !v.has(func(n *Node) bool {
+		huge := n.kind == Number && !inRange(n.text)
+		if huge {
+			l.problems.Warnf(n.Pos(), "use a number between -1e308 and 1e308",
+				"a number is out of range, so its keyword is ignored")
+		}
+		return huge
+	})
 }

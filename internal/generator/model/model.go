@@ -40,7 +40,10 @@ type Model struct {
 	// checked and validator hold the schemas that written values are checked by.
 	checked   *Validation
 	validator *schema.Set
-	depth     int
+	verdicts  map[trial]bool
+	// null is the schema of only that.
+	null  *node
+	depth int
 	// exhausted is set at the first limit passed, after which nothing is merged.
 	exhausted bool
 }
@@ -51,7 +54,9 @@ func New(doc *document.Document) *Model {
 		schemas: map[*node]*Schema{}, unions: map[*node][]Union{}, joins: map[[2]*node]*node{},
 		nulls: map[*node]bool{}, patches: map[*node]bool{}, patterns: map[string]PatternKind{},
 		names: map[*node]string{}, subtypes: map[*node][]*node{}, writeOnly: map[*Schema]bool{},
+		verdicts: map[trial]bool{},
 	}
+	m.null = doc.Root.NewObject(keyword("type", doc.Root.NewString("null")))
 	m.checked = m.NewValidation()
 	m.validator = schema.NewSet(m.checked.written)
 	for _, component := range doc.Root.Get("components").Get("schemas").Members() {

@@ -64,8 +64,7 @@ func (s *Schema) isWrittenAsPatch() bool {
 func (s *Schema) patchKeywords() []document.Member {
 	at := s.Node()
 	removable := func(value *Schema, declarations ...*node) *node {
-		null := at.NewObject(keyword("type", at.NewString("null")))
-		made := []document.Member{keyword("anyOf", at.NewArray(cmp.Or(value.patch(), at.NewObject()), null))}
+		made := []document.Member{keyword("anyOf", at.NewArray(cmp.Or(value.patch(), at.NewObject()), s.model.null))}
 		for _, name := range []string{"description", "x-go-name", "x-oapi-codegen-extra-tags"} {
 			made = append(made, keyword(name, (&Schema{Parts: declarations}).Get(name)))
 		}

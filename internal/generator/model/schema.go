@@ -57,9 +57,9 @@ type Schema struct {
 	building       bool
 
 	// These are worked out on first use.
-	held                   *Schema
-	patched                *node
-	endless, defaultIsGood *bool
+	held    *Schema
+	patched *node
+	endless *bool
 }
 
 type member struct {

@@ -18,8 +18,8 @@ type Union struct {
 	owner *node
 	// keyword is how it is validated: "oneOf" or "anyOf".
 	keyword string
-	// nulls holds the branches that are only null.
-	nulls []*node
+	// orNull is true when a branch is only null.
+	orNull bool
 	// listed is false for subtypes, which the owner does not name.
 	listed bool
 	// targets holds the schemas that the branches stand for.
@@ -105,7 +105,7 @@ func (s *Schema) addUnions() {
 				continue
 			}
 			u.Branches = slices.DeleteFunc(slices.Clone(u.Branches), func(b Branch) bool { return s.cuts(b.checked) })
-			if len(u.Branches)+len(u.nulls) > 0 {
+			if len(u.Branches) > 0 || u.orNull {
 				s.Unions = append(s.Unions, u)
 			}
 		}
@@ -183,7 +183,7 @@ func (m *Model) newUnion(owner *node, keyword string, branches []*node) Union {
 	u := Union{model: m, owner: owner, keyword: keyword, targets: map[*node]bool{}}
 	for _, branch := range branches {
 		if onlyNull(branch) {
-			u.nulls = append(u.nulls, branch)
+			u.orNull = true
 		} else {
 			u.add(branch)
 		}

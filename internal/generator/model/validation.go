@@ -32,7 +32,7 @@ type Validation struct {
 // A view is the form in which a schema is written.
 type view struct {
 	direction Direction
-	// shallow leaves out what is said of items and members.
+	// shallow leaves out what is said of items and members, and the unions.
 	shallow bool
 }
 
@@ -196,8 +196,12 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 				WriteList(&v.w, m.Key, value.Items(), v.subschema)
 			}
 		case "anyOf", "oneOf":
-			if !merged && soleBranch(n, value) != nil {
-				v.soleBranch(n, m.Key)
+			if sole := soleBranch(n, value); sole != nil && !merged {
+				name := m.Key
+				if n.Get("anyOf") == nil {
+					name = "anyOf" // both may admit null
+				}
+				v.choice(name, []*node{sole}, len(value.Items()) > 1)
 			}
 		case "type":
 			v.w.Type(declaredTypes(value), nullable)
@@ -241,16 +245,17 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 	for _, l := range bounds(n) {
 		v.w.Copy(l.Keyword, l.Value)
 	}
-	if !v.view.shallow {
-		v.contents(n, s, merged)
+	if v.view.shallow {
+		return
 	}
+	v.contents(n, s, merged)
 	for _, u := range s.Unions {
 		if u.owner == n {
 			var branches []*node
 			for _, b := range u.Branches {
 				branches = append(branches, b.checked)
 			}
-			WriteList(&v.w, u.keyword, append(branches, u.nulls...), v.subschema)
+			v.choice(u.keyword, branches, u.orNull)
 		}
 	}
 }
@@ -323,19 +328,12 @@ func (v *Validation) named(keyword string, schemas []document.Member) {
 	v.w.Raw("}")
 }
 
-// soleBranch writes a list that has one schema, and perhaps null.
-func (v *Validation) soleBranch(n *node, keyword string) {
-	list := n.Get(keyword)
-	if n.Get("anyOf") == nil {
-		keyword = "anyOf" // both may admit null
+// choice writes a list of alternatives.
+func (v *Validation) choice(keyword string, branches []*node, orNull bool) {
+	if orNull {
+		branches = append(branches, v.model.null)
 	}
-	v.w.Key(keyword)
-	v.w.Raw("[")
-	v.subschema(soleBranch(n, list))
-	if len(list.Items()) > 1 {
-		v.w.Raw(`,{"type":"null"}`)
-	}
-	v.w.Raw("]")
+	WriteList(&v.w, keyword, branches, v.subschema)
 }
 
 // defaultOf returns the default that a request is filled in with, and warns of one

@@ -11,41 +11,67 @@ import (
 
 // Admits reports whether a request may hold a value written in the document. The
 // server's own validator decides. Compiling is dear, so where it can it is asked
-// about one level at a time, and only the members that the value has.
-func (s *Schema) Admits(v *node) bool {
+// about one level and one alternative at a time, and only the members that the value has.
+func (s *Schema) Admits(v *node) bool { return typeOf(v)&^s.Types == 0 && s.validates(v) }
+
+// validates goes by the letter, which does not ask for a type that is only implied.
+func (s *Schema) validates(v *node) bool {
+	verdict, known := s.model.verdicts[trial{s, v}]
+	if !known {
+		verdict = s.try(v)
+		s.model.verdicts[trial{s, v}] = verdict
+	}
+	return verdict
+}
+
+type trial struct {
+	schema *Schema
+	value  *node
+}
+
+func (s *Schema) try(v *node) bool {
 	value, err := jsonval.Decode(v.JSON())
-	if err != nil || typeOf(v)&^s.Types != 0 {
+	if err != nil {
 		return false
 	}
-	byLevel := len(v.Items())+len(v.Members()) == 0 || len(s.Unions) == 0 && !s.Has(wholeValueKeywords...)
+	isValue := func(listed *node) bool { return listed.Text() == v.Text() }
+	if v.Kind() == document.String && s.Values != nil && !slices.ContainsFunc(s.Values, isValue) {
+		return false
+	}
+	byLevel := !IsNull(v) && !s.Has(wholeValueKeywords...) && !s.interdependent
 	text := s.model.checked.text(s.Node(), view{Request, byLevel})
 	s.model.checked.Definitions()
 	compiled, err := s.model.validator.Compile(text)
 	if err != nil || compiled.Validate(value) != nil {
 		return false
 	}
-	badItem := func(item *node) bool { return !s.Items().Admits(item) }
-	badMember := func(m document.Member) bool { return !s.Property(m.Key).Admits(m.Value) }
-	return !byLevel || !slices.ContainsFunc(v.Items(), badItem) && !slices.ContainsFunc(v.Members(), badMember)
+	badItem := func(item *node) bool { return !s.Items().validates(item) }
+	badMember := func(m document.Member) bool { return !s.validatesMember(m) }
+	badChoice := func(u Union) bool {
+		fitting := slices.DeleteFunc(u.Schemas(), func(branch *Schema) bool { return !branch.validates(v) })
+		return len(fitting) == 0 || len(fitting) > 1 && u.IsExclusive()
+	}
+	return !byLevel || !slices.ContainsFunc(v.Items(), badItem) && !slices.ContainsFunc(v.Members(), badMember) &&
+		!slices.ContainsFunc(s.Unions, badChoice)
 }
 
-// wholeValueKeywords are those, besides unions, that look into members and items.
-var wholeValueKeywords = strings.Fields(`not if dependentSchemas contains prefixItems additionalProperties
-	patternProperties propertyNames unevaluatedItems unevaluatedProperties`)
+func (s *Schema) validatesMember(m document.Member) bool {
+	if s.Declares(m.Key) {
+		return s.Property(m.Key).validates(m.Value)
+	}
+	return !s.Closed && s.Additional().validates(m.Value)
+}
+
+// wholeValueKeywords are those that need to see the members and items.
+var wholeValueKeywords = strings.Fields(`not if dependentSchemas contains prefixItems patternProperties propertyNames
+	unevaluatedItems unevaluatedProperties`)
 
 // Default returns the schema's default, if it has one that it admits.
 func (s *Schema) Default() *node {
-	v := s.Get("default")
-	if v == nil || IsNull(v) {
-		return nil
+	if v := s.Get("default"); v != nil && !IsNull(v) && s.Admits(v) {
+		return v
 	}
-	if s.defaultIsGood == nil {
-		s.defaultIsGood = new(s.Admits(v))
-	}
-	if !*s.defaultIsGood {
-		return nil
-	}
-	return v
+	return nil
 }
 
 // Listed returns the JSON of each of Values but null.

@@ -36,7 +36,7 @@ func (m *Mount) publishedDocument() []byte {
 		}
 		return item
 	}
-	return jsonval.EditMembers(m.Document, func(name string, value []byte) []byte {
+	return jsonval.EditMembers(m.Document(), func(name string, value []byte) []byte {
 		if name == "paths" {
 			return jsonval.EditMembers(value, editPath)
 		}

@@ -28,8 +28,8 @@ type Source struct {
 // An API is a surface together with what answers it: Handlers, Wrapped or Upstream.
 type API struct {
 	Surface *surface.Surface
-	// Document is the JSON to publish.
-	Document []byte
+	// Document returns the JSON to publish.
+	Document func() []byte
 	// Stale says why an earlier document is served, if one is.
 	Stale error
 	// Groups, if not nil, stands in for the server's own setting.
@@ -83,7 +83,7 @@ func Generated(surfaceJSON []byte, api API) Service {
 // Forwarded returns the service that passes calls on to an upstream.
 func Forwarded(s *surface.Surface, document []byte, upstream Upstream) Service {
 	return NewService(Source{Load: func(func(string)) (*API, error) {
-		return &API{Surface: s, Document: document, Upstream: upstream}, nil
+		return &API{Surface: s, Document: func() []byte { return document }, Upstream: upstream}, nil
 	}})
 }
 
