@@ -22,41 +22,24 @@ type File struct{ Name, Text string }
 // ReadFiles reads stored queries. A directory stands for the .gq files in it and
 // below it, other than hidden ones.
 func ReadFiles(paths []string) ([]File, error) {
-	var files []File
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			inside, err := readDirectory(path)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, inside...)
-			continue
+	return model.Try(func() (files []File) {
+		for _, path := range paths {
+			files = append(files, readFiles(path, filepath.Base(path))...)
 		}
-		text, err := textfile.Read(path, maxFileBytes)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, File{filepath.Base(path), string(text)})
-	}
-	return files, nil
+		return files
+	})
 }
 
-func readDirectory(dir string) ([]File, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
+func readFiles(path, name string) (files []File) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []File{{name, string(model.Must(textfile.Read(path, maxFileBytes)))}}
 	}
-	var paths []string
-	for _, e := range entries {
+	for _, e := range model.Must(os.ReadDir(path)) {
 		if !strings.HasPrefix(e.Name(), ".") && (e.IsDir() || strings.EqualFold(filepath.Ext(e.Name()), ".gq")) {
-			paths = append(paths, filepath.Join(dir, e.Name()))
+			files = append(files, readFiles(filepath.Join(path, e.Name()), name+"/"+e.Name())...)
 		}
 	}
-	files, err := ReadFiles(paths)
-	for i := range files {
-		files[i].Name = filepath.Base(dir) + "/" + files[i].Name
-	}
-	return files, err
+	return files
 }
 
 // A Catalog holds a graph's stored queries.
@@ -86,7 +69,7 @@ func (c *Compiler) Catalog(files []File) Catalog {
 				err = fmt.Errorf("query %q is already declared in %s", part.Name, home)
 			}
 			if homes[part.Name] = f.Name; err == nil {
-				queries[part.Name], err = c.check(part.Declaration)
+				queries[part.Name], err = model.Try(func() *Query { return c.check(part.Declaration) })
 			}
 			if d, ok := errors.AsType[*model.Diagnostic](err); ok {
 				err = errors.New(d.InWords())

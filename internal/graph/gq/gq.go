@@ -47,7 +47,7 @@ type Source struct {
 	Statement *syntax.Statement
 
 	names   []string
-	queries map[string]func() (*Query, error)
+	queries map[string]func() *Query
 }
 
 // Parse parses a source. Nothing is checked against the schema yet.
@@ -62,13 +62,13 @@ func (c *Compiler) Parse(text string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s = &Source{Statement: tree.Statement, queries: map[string]func() (*Query, error){}}
+	s = &Source{Statement: tree.Statement, queries: map[string]func() *Query{}}
 	for _, d := range tree.Declarations {
 		if s.queries[d.Name.Text] != nil {
 			return nil, d.Name.Errorf("query %s is declared twice", d.Name)
 		}
 		s.names = append(s.names, d.Name.Text)
-		s.queries[d.Name.Text] = sync.OnceValues(func() (*Query, error) { return c.check(d) })
+		s.queries[d.Name.Text] = sync.OnceValue(func() *Query { return c.check(d) })
 	}
 	c.remember(text, s)
 	return s, nil
@@ -95,16 +95,18 @@ func (c *Compiler) remember(text string, s *Source) {
 // Query checks and returns the declaration of that name. The name may be empty
 // when there is just one.
 func (s *Source) Query(name string) (*Query, error) {
-	switch {
-	case len(s.names) == 0:
-		return nil, model.Position{Line: 1, Column: 1}.Errorf("the source declares no query")
-	case name == "" && len(s.names) == 1:
-		name = s.names[0]
-	case name == "":
-		return nil, model.Refuse("the source declares %d queries, so name must pick one of %.400s",
-			len(s.names), strings.Join(s.names, ", "))
-	case s.queries[name] == nil:
-		return nil, model.Refuse("the source declares no query %.80q%s", name, suggest.Hint(name, s.names))
-	}
-	return s.queries[name]()
+	return model.Try(func() *Query {
+		switch {
+		case len(s.names) == 0:
+			model.Position{Line: 1, Column: 1}.Fail("the source declares no query")
+		case name == "" && len(s.names) == 1:
+			name = s.names[0]
+		case name == "":
+			model.Refuse("the source declares %d queries, so name must pick one of %.400s",
+				len(s.names), strings.Join(s.names, ", "))
+		case s.queries[name] == nil:
+			model.Refuse("the source declares no query %.80q%s", name, suggest.Hint(name, s.names))
+		}
+		return s.queries[name]()
+	})
 }

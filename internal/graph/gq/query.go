@@ -3,7 +3,6 @@ package gq
 import (
 	"context"
 	stdjson "encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -37,24 +36,20 @@ type Query struct {
 	read *plan.Read
 }
 
-func (c *Compiler) check(d *syntax.Declaration) (*Query, error) {
-	checked, err := check.Declaration(c.schema, d)
-	if err != nil {
-		return nil, err
-	}
+func (c *Compiler) check(d *syntax.Declaration) *Query {
 	q := &Query{
 		Name: d.Name.Text, Mutation: d.Read == nil, Description: d.Description, Instruction: d.Instruction,
-		Params: d.Params, engine: c.engine, checked: checked,
+		Params: d.Params, engine: c.engine, checked: check.Declaration(c.schema, d),
 	}
 	switch {
 	case !q.Mutation:
-		q.read = plan.ForRead(checked.Read)
+		q.read = plan.ForRead(q.checked.Read)
 	case d.Hold != nil && d.Hold.Unattached:
 		q.Hold = store.Unattached
 	case d.Hold != nil:
 		q.Hold = store.Unpublished
 	}
-	return q, nil
+	return q
 }
 
 // Explain returns the steps of a read. It reads no data and needs no parameters.
@@ -62,11 +57,7 @@ func (c *Compiler) Explain(d *syntax.Declaration) ([]plan.Line, error) {
 	if d.Read == nil {
 		return nil, d.Writes[0].Verb.Errorf("only a read can be explained")
 	}
-	q, err := c.check(d)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Explain(q.read), nil
+	return model.Try(func() []plan.Line { return plan.Explain(c.check(d).read) })
 }
 
 // A Call is a query with one request's parameters and its one now().
@@ -82,42 +73,40 @@ var exactNumbers = json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) (
 // Bind checks a request's parameters, which are keyed without the "$". Each is
 // decoded JSON, with numbers as [stdjson.Number], or a [jsontext.Value].
 func (q *Query) Bind(params map[string]any) (*Call, error) {
-	c := &Call{q, check.Inputs{Params: make([]value.Value, len(q.Params)), Now: value.Now()}}
-	if err := q.undeclared(params); err != nil {
-		return nil, err
-	}
-	for i, p := range q.Params {
-		given, ok := params[p.Name]
-		if !ok && !p.Type.Nullable {
-			return nil, p.Errorf("params lacks %q, which is declared as %s", p.Name, p.Type)
+	return model.Try(func() *Call {
+		q.refuseUndeclared(params)
+		c := &Call{q, check.Inputs{Params: make([]value.Value, len(q.Params)), Now: value.Now()}}
+		for i, p := range q.Params {
+			given, ok := params[p.Name]
+			if !ok && !p.Type.Nullable {
+				p.Fail("params lacks %q, which is declared as %s", p.Name, p.Type)
+			}
+			raw, err := json.Marshal(given, exactNumbers)
+			if err == nil {
+				c.in.Params[i], err = value.FromJSON(p.Type, raw)
+			}
+			if err != nil {
+				p.Fail("parameter %q: %v", p.Name, err)
+			}
 		}
-		raw, err := json.Marshal(given, exactNumbers)
-		if err == nil {
-			c.in.Params[i], err = value.FromJSON(p.Type, raw)
-		}
-		if err != nil {
-			return nil, p.Errorf("parameter %q: %v", p.Name, err)
-		}
-	}
-	return c, nil
+		return c
+	})
 }
 
-func (q *Query) undeclared(params map[string]any) error {
+func (q *Query) refuseUndeclared(params map[string]any) {
 	extra := maps.Clone(params)
 	var declared []string
 	for _, p := range q.Params {
 		delete(extra, p.Name)
 		declared = append(declared, p.Name)
 	}
-	if len(extra) == 0 {
-		return nil
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		hint := suggest.Hint(name, declared)
+		if strings.HasPrefix(name, "$") {
+			hint = `; params is keyed without the "$"`
+		}
+		model.Refuse("query %s declares no parameter %.80q%s", q.Name, name, hint)
 	}
-	name := slices.Min(slices.Collect(maps.Keys(extra)))
-	hint := suggest.Hint(name, declared)
-	if strings.HasPrefix(name, "$") {
-		hint = `; params is keyed without the "$"`
-	}
-	return model.Refuse("query %s declares no parameter %.80q%s", q.Name, name, hint)
 }
 
 // On returns the commit id that follows "as unattached branch on", or "" when
@@ -145,18 +134,12 @@ type Result struct {
 // ctx's error; a read that passes a limit gets a [*model.LimitError].
 func (c *Call) Read(ctx context.Context, snapshot *store.Snapshot) (*Result, error) {
 	q := c.query
-	if q.Mutation {
-		return nil, errors.New("gq: Read was given a mutation")
-	}
 	rows, err := q.engine.Read(ctx, snapshot, q.read, c.in)
-	if err != nil {
-		return nil, err
-	}
 	result := &Result{Rows: rows}
 	for _, column := range q.read.Columns {
 		result.Columns = append(result.Columns, column.Name)
 	}
-	return result, nil
+	return result, err
 }
 
 // Write runs a mutation's statements in order. It is the change to give to

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -47,65 +46,40 @@ type Plan struct {
 // Explain checks the statement, the prefix (400) and the file's metadata (424,
 // 413). It never opens the file.
 func (c CSV) Explain(g *store.Graph) (Plan, error) {
-	file, err := c.check(g)
-	if err != nil {
-		return Plan{}, err
-	}
-	return Plan{file.size, string(c.delimiter()), c.names(), c.checks()}, nil
+	return model.Try(func() Plan { return Plan{c.check(g).size, string(c.delimiter()), c.names(), c.checks()} })
 }
 
 // Load makes the checks of Explain and loads the rows.
 func (c CSV) Load(ctx context.Context, g *store.Graph, opts store.WriteOptions) (Loaded, error) {
-	file, err := c.check(g)
-	if err != nil {
-		return Loaded{}, err
-	}
-	opened, err := file.open()
-	if err != nil {
-		return Loaded{}, err
-	}
-	defer opened.Close()
-	// A copy, so that a slow disk holds up no writer and a growing file has an end.
-	received, err := receive(io.LimitReader(opened, maxSourceBytes+1))
-	if err != nil {
-		return Loaded{}, file.failed(err)
-	}
-	defer received.Close()
-	if received.size > maxSourceBytes {
-		return Loaded{}, file.failed(errors.New("it grew past the limit while it was read"))
-	}
-	return write(ctx, g, opts, c.Mode, received, c.read)
+	return model.Try(func() Loaded {
+		text := c.check(g).receive()
+		defer text.Close()
+		return write(ctx, g, opts, c.Mode, text, c.read)
+	})
 }
 
-func (c CSV) check(g *store.Graph) (source, error) {
-	if err := c.Mode.check(); err != nil {
-		return source{}, err
-	}
+func (c CSV) check(g *store.Graph) source {
+	c.Mode.check()
 	if utf8.RuneCountInString(c.Delimiter) > 1 || strings.ContainsAny(c.Delimiter, "\"\r\n\x00\uFFFD") {
-		return source{}, model.Refuse(
-			"the delimiter must be one character other than a quote or a line break, not %.20q", c.Delimiter)
+		model.Refuse("the delimiter must be one character other than a quote or a line break, not %.20q", c.Delimiter)
 	}
-	if _, err := c.zone(); err != nil {
-		return source{}, err
-	}
-	if len(c.Columns) > 0 {
-		if _, err := c.columns(c.Columns); err != nil {
-			return source{}, model.Refuse("columns: %v", err)
-		}
+	c.zone()
+	if _, err := c.columns(c.Columns); err != nil && len(c.Columns) > 0 {
+		model.Refuse("columns: %v", err)
 	}
 	return findSource(g.Sources(), c.Source)
 }
 
 // zone returns nil when the statement names none.
-func (c CSV) zone() (*time.Location, error) {
+func (c CSV) zone() *time.Location {
 	if c.TimeZone == "" {
-		return nil, nil
+		return nil
 	}
 	zone, err := time.LoadLocation(c.TimeZone)
 	if err != nil || zone == time.Local {
-		return nil, model.Refuse(`there is no time zone %.80q; give one such as "UTC" or "Europe/Berlin"`, c.TimeZone)
+		model.Refuse(`there is no time zone %.80q; give one such as "UTC" or "Europe/Berlin"`, c.TimeZone)
 	}
-	return zone, nil
+	return zone
 }
 
 // keepsAbsent reports whether a property without a column keeps its stored value.

@@ -94,18 +94,11 @@ func TestAnIDStandsInForAKeyThatIsKept(t *testing.T) {
 		`400 1:1: Fact needs a value for k`)
 }
 
-func TestALongLineIsSearchedOnce(t *testing.T) {
-	split := scanLinesOnce()
-	for _, step := range []struct{ data, line string }{
-		{"abc", ""},
-		{"a\ncde", ""}, // only a second search would find this break
-		{"abcde\r\nf", "abcde"},
-		{"f\n", "f"},
-	} {
-		if _, line, _ := split([]byte(step.data), false); string(line) != step.line {
-			t.Errorf("%q gives %q, want %q", step.data, line, step.line)
-		}
-	}
+func TestALineMayBeLongerThanAnyBuffer(t *testing.T) {
+	f, _ := facts(t)
+	title := strings.Repeat("long ", 100_000)
+	must(lines(t, f.graph, Upsert, `{"type":"Fact","id":"a","data":{"title":"`+title+`"}}`+"\r\n"))
+	f.wantExported(`"title":"` + title + `"`)
 }
 
 func TestALoadOfManyBatches(t *testing.T) {

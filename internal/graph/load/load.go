@@ -29,11 +29,10 @@ const (
 	Overwrite Mode = "overwrite" // as Merge, and the type's other entities go
 )
 
-func (m Mode) check() error {
+func (m Mode) check() {
 	if m != Append && m != Merge && m != Upsert && m != Overwrite {
-		return model.Refuse("mode must be append, merge, upsert or overwrite, not %.80q", m)
+		model.Refuse("mode must be append, merge, upsert or overwrite, not %.80q", m)
 	}
-	return nil
 }
 
 // A batch is written when it has this many entities or bytes.
@@ -55,10 +54,8 @@ type Loaded struct {
 	Nodes, Edges []Count
 }
 
-// refuseAt reports a fault at a place in the data.
-func refuseAt(line, column int, format string, args ...any) error {
-	return model.Position{Line: line, Column: column}.Errorf(format, args...)
-}
+// lineStart is the place of a fault in a whole line of the data.
+func lineStart(line int) model.Position { return model.Position{Line: line, Column: 1} }
 
 // A loader writes the entities that it is given, a batch at a time.
 type loader struct {
@@ -94,32 +91,21 @@ func digestOf(id string) digest {
 // write loads what read adds from a text, which it gets in UTF-8 and without a byte-order mark.
 func write(
 	ctx context.Context, g *store.Graph, opts store.WriteOptions, mode Mode,
-	text *received, read func(*loader, io.Reader) error,
-) (Loaded, error) {
+	text *received, read func(*loader, io.Reader),
+) (loaded Loaded) {
 	l := &loader{mode: mode, groups: map[*model.EntityType]*group{}}
-	written, err := g.Write(ctx, opts, func(tx *store.Tx) error {
+	written, err := g.Write(ctx, opts, func(tx *store.Tx) (err error) {
 		l.tx = tx
-		// This is for the ids and the database's caches, and leaves others a part of the server's budget.
-		if err := g.Hold(ctx, int(min(text.size*3/2, 96<<20))); err != nil {
-			return err
-		}
-		if err := read(l, transform.NewReader(text, unicode.BOMOverride(transform.Nop))); err != nil {
-			return err
-		}
-		return l.finish()
+		loaded, err = model.Try(func() Loaded {
+			// This is for the ids and the database's caches, and leaves others a part of the server's budget.
+			model.Abort(g.Hold(ctx, int(min(text.size*3/2, 96<<20))))
+			read(l, transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
+			return l.finish()
+		})
+		return err
 	})
-	if err != nil {
-		return Loaded{}, l.locate(err)
-	}
-	loaded := Loaded{Written: written}
-	for _, g := range l.inOrder() {
-		if count := (Count{g.t.Name, g.count}); g.t.Kind == model.Node {
-			loaded.Nodes = append(loaded.Nodes, count)
-		} else {
-			loaded.Edges = append(loaded.Edges, count)
-		}
-	}
-	return loaded, nil
+	loaded.Written = model.Must(written, l.locate(err))
+	return loaded
 }
 
 func (l *loader) inOrder() []*group {
@@ -139,7 +125,7 @@ func blankEntity(t *model.EntityType, keep bool) store.Entity {
 }
 
 // add takes an entity whose values are typed. id is nil when the data gives none.
-func (l *loader) add(line int, t *model.EntityType, e store.Entity, id *string) error {
+func (l *loader) add(line int, t *model.EntityType, e store.Entity, id *string) {
 	given := func(p *model.Property) bool { return p.Index < 0 || e.Values[p.Index] != store.Kept{} }
 	// A key says which entity is meant, so only an id can stand in for it.
 	byKey := len(t.Key) > 0 && (id == nil || slices.ContainsFunc(t.Key, given))
@@ -147,17 +133,17 @@ func (l *loader) add(line int, t *model.EntityType, e store.Entity, id *string) 
 	for _, p := range t.Properties {
 		mayKeep := identified && (!byKey || !slices.Contains(t.Key, p))
 		if !p.Type.Nullable && (e.Values[p.Index] == nil || !given(p) && !mayKeep) {
-			return refuseAt(line, 1, "%s needs a value for %s", t.Name, p.Name)
+			lineStart(line).Fail("%s needs a value for %s", t.Name, p.Name)
 		}
 	}
 	switch {
 	case byKey:
 		e.ID = value.Key(t, e.From, e.To, e.Values)
 		if id != nil && *id != e.ID {
-			return refuseAt(line, 1, "id %.200q disagrees with the key, which gives %.200q", *id, e.ID)
+			lineStart(line).Fail("id %.200q disagrees with the key, which gives %.200q", *id, e.ID)
 		}
 	case id != nil && *id == "":
-		return refuseAt(line, 1, "the id is empty; leave it out to have one generated")
+		lineStart(line).Fail("the id is empty; leave it out to have one generated")
 	case id != nil:
 		e.ID = *id
 	}
@@ -169,7 +155,7 @@ func (l *loader) add(line int, t *model.EntityType, e store.Entity, id *string) 
 	if identified {
 		key := digestOf(e.ID)
 		if first, twice := g.lines[key]; twice {
-			return refuseAt(line, 1, "%s %.200q is already on line %d", t.Name, e.ID, first)
+			lineStart(line).Fail("%s %.200q is already on line %d", t.Name, e.ID, first)
 		}
 		g.lines[key] = line
 	}
@@ -180,38 +166,37 @@ func (l *loader) add(line int, t *model.EntityType, e store.Entity, id *string) 
 	g.batch, g.batchLines = append(g.batch, e), append(g.batchLines, line)
 	l.entities++
 	l.bytes += value.Size(e.Values...) + len(e.ID) + len(e.From) + len(e.To)
-	if l.entities < batchEntities && l.bytes < batchBytes {
-		return nil
+	if l.entities == batchEntities || l.bytes >= batchBytes {
+		l.flush()
 	}
-	return l.flush()
 }
 
-func (l *loader) flush() error {
+func (l *loader) flush() {
 	l.entities, l.bytes = 0, 0
 	for _, g := range l.inOrder() {
 		err := l.tx.Load(g.t, g.batch, l.mode != Append)
 		for i, e := range g.batch {
 			g.lines[digestOf(e.ID)] = g.batchLines[i] // a generated id is known only now
 		}
-		if err != nil {
-			return err
-		}
+		model.Abort(err)
 		clear(g.batch)
 		g.batch, g.batchLines = g.batch[:0], g.batchLines[:0]
 	}
-	return nil
 }
 
-func (l *loader) finish() error {
-	if err := l.flush(); err != nil || l.mode != Overwrite {
-		return err
-	}
+func (l *loader) finish() (loaded Loaded) {
+	l.flush()
 	for _, g := range l.inOrder() {
-		if err := l.tx.Retain(g.t, func(id string) bool { return g.lines[digestOf(id)] > 0 }); err != nil {
-			return err
+		if l.mode == Overwrite {
+			model.Abort(l.tx.Retain(g.t, func(id string) bool { return g.lines[digestOf(id)] > 0 }))
+		}
+		if count := (Count{g.t.Name, g.count}); g.t.Kind == model.Node {
+			loaded.Nodes = append(loaded.Nodes, count)
+		} else {
+			loaded.Edges = append(loaded.Edges, count)
 		}
 	}
-	return nil
+	return loaded
 }
 
 // locate gives a broken constraint the line of its entity, if that is in the data.
@@ -229,7 +214,7 @@ func (l *loader) locate(err error) error {
 			lines = g.sources
 		}
 		if line := lines[digestOf(v.ID)]; line > 0 {
-			return refuseAt(line, 1, "%s", v.Message)
+			return lineStart(line).Errorf("%s", v.Message)
 		}
 	}
 	return err

@@ -25,54 +25,34 @@ const maxLineBytes = 128 << 20
 func NDJSON(
 	ctx context.Context, g *store.Graph, opts store.WriteOptions, mode Mode, data io.Reader, progress Progress,
 ) (Loaded, error) {
-	if err := mode.check(); err != nil {
-		return Loaded{}, err
-	}
-	received, err := receive(data)
-	if err != nil {
-		return Loaded{}, err
-	}
-	defer received.Close()
-	received.progress = progress
-	return write(ctx, g, opts, mode, received, readLines)
+	return model.Try(func() Loaded {
+		mode.check()
+		received := model.Must(receive(data))
+		defer received.Close()
+		received.progress = progress
+		return write(ctx, g, opts, mode, received, readLines)
+	})
 }
 
-func readLines(l *loader, text io.Reader) error {
-	r := lineReader{loader: l}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxLineBytes)
-	lines.Split(scanLinesOnce())
-	for lines.Scan() {
-		r.number++
+// readLines does without a bufio.Scanner, which searches a long line from its start
+// after each small read, and so takes minutes over a large Blob.
+func readLines(l *loader, text io.Reader) {
+	r, limited := lineReader{loader: l}, &io.LimitedReader{R: text}
+	for lines, ended := bufio.NewReader(limited), false; !ended; {
+		limited.N = maxLineBytes + 1
+		line, err := lines.ReadBytes('\n')
+		if ended = errors.Is(err, io.EOF); !ended {
+			model.Abort(err)
+		}
+		if len(line) > maxLineBytes {
+			model.Abort(&model.LimitError{Resource: "line_bytes", Limit: maxLineBytes, Actual: maxLineBytes + 1})
+		}
 		// Files joined end to end have byte-order marks inside.
-		r.line = bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
-		if err := checkUTF8(r.number, r.line); err != nil {
-			return err
+		r.number, r.line = r.number+1, bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF"))
+		checkUTF8(r.number, r.line)
+		if content := bytes.TrimSpace(r.line); len(content) > 0 && !bytes.HasPrefix(content, []byte("//")) {
+			r.read()
 		}
-		if content := bytes.TrimSpace(r.line); len(content) == 0 || bytes.HasPrefix(content, []byte("//")) {
-			continue
-		}
-		if err := r.read(); err != nil {
-			return err
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return &model.LimitError{Resource: "line_bytes", Limit: maxLineBytes, Actual: maxLineBytes + 1}
-	}
-	return lines.Err()
-}
-
-// scanLinesOnce is bufio.ScanLines, which by itself searches a long line from its
-// start after each small read, and so takes minutes over a large Blob.
-func scanLinesOnce() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
 	}
 }
 
@@ -95,153 +75,126 @@ type member struct {
 	offset int
 }
 
-func (r *lineReader) refuse(offset int, format string, args ...any) error {
-	return refuseAt(r.number, utf8.RuneCount(r.line[:min(offset, len(r.line))])+1, format, args...)
+func (r *lineReader) refuse(offset int, format string, args ...any) {
+	model.Position{Line: r.number, Column: utf8.RuneCount(r.line[:min(offset, len(r.line))]) + 1}.Fail(format, args...)
 }
 
 // members appends those of the object that fills the line from start to end.
-func (r *lineReader) members(dst []member, start, end int) ([]member, error) {
+func (r *lineReader) members(dst []member, start, end int) []member {
 	d := &r.decoder
 	r.input = *bytes.NewBuffer(r.line[start:end:end])
-	d.Reset(&r.input)
-	if d.PeekKind() != '{' {
-		return nil, r.refuse(start, `expected a JSON object; each line holds one, such as {"type":"T","data":{...}}`)
+	if d.Reset(&r.input); d.PeekKind() != '{' {
+		r.refuse(start, `expected a JSON object; each line holds one, such as {"type":"T","data":{...}}`)
 	}
-	_, err := d.ReadToken()
-	for err == nil && d.PeekKind() != '}' {
-		var token jsontext.Token
-		if token, err = d.ReadToken(); err != nil {
-			break
+	offset := func() int { return start + int(d.InputOffset()) }
+	check := func(err error) {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			r.refuse(offset(), "the JSON object does not end on this line")
+		} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			r.refuse(start+int(syntax.ByteOffset), "invalid JSON: %v", syntax.Err)
 		}
-		name := token.String()
-		var raw jsontext.Value
-		if raw, err = d.ReadValue(); err == nil {
-			after := start + int(d.InputOffset())
-			dst = append(dst, member{name, r.line[after-len(raw) : after], after - len(raw)})
-		}
+		model.Abort(err)
 	}
-	if err == nil {
-		_, err = d.ReadToken()
+	token := func() jsontext.Token {
+		t, err := d.ReadToken()
+		check(err)
+		return t
 	}
-	after := start + int(d.InputOffset())
-	switch syntax, ok := errors.AsType[*jsontext.SyntacticError](err); {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, r.refuse(after, "the JSON object does not end on this line")
-	case ok:
-		return nil, r.refuse(start+int(syntax.ByteOffset), "invalid JSON: %v", syntax.Err)
-	case err == nil && len(bytes.TrimSpace(r.line[after:end])) > 0:
-		return nil, r.refuse(after, "text follows the JSON object; each line holds one, and ends in LF or CRLF")
+	for token(); d.PeekKind() != '}'; {
+		name := token().String()
+		raw, err := d.ReadValue()
+		check(err)
+		dst = append(dst, member{name, r.line[offset()-len(raw) : offset()], offset() - len(raw)})
 	}
-	return dst, err
+	if token(); len(bytes.TrimSpace(r.line[offset():end])) > 0 {
+		r.refuse(offset(), "text follows the JSON object; each line holds one, and ends in LF or CRLF")
+	}
+	return dst
 }
 
-func (r *lineReader) text(m member) (string, error) {
+func (r *lineReader) text(m member) string {
 	text, err := jsontext.AppendUnquote(nil, m.value)
 	if err != nil {
-		return "", r.refuse(m.offset, "%s must be a string", m.name)
+		r.refuse(m.offset, "%s must be a string", m.name)
 	}
-	return string(text), nil
+	return string(text)
 }
 
-func (r *lineReader) read() (err error) {
-	if r.fields, err = r.members(r.fields[:0], 0, len(r.line)); err != nil {
-		return err
+func (r *lineReader) read() {
+	if r.fields = r.members(r.fields[:0], 0, len(r.line)); len(r.fields) == 1 && r.fields[0].name == "baseline" {
+		return // the line that ends a baseline, which is otherwise an export
 	}
-	if len(r.fields) == 1 && r.fields[0].name == "baseline" {
-		return nil // the line that ends a baseline, which is otherwise an export
-	}
-	t, err := r.entityType()
-	if err != nil {
-		return err
-	}
+	t, ends := r.entityType(), 0
 	e := blankEntity(t, r.loader.mode == Upsert)
 	r.id = nil
-	ends := 0
 	for _, m := range r.fields {
 		switch edge := t.Kind == model.Edge; {
 		case m.name == "type" && !edge, m.name == "edge" && edge:
 		case m.name == "from" && edge:
-			ends++
-			e.From, err = r.text(m)
+			e.From, ends = r.text(m), ends+1
 		case m.name == "to" && edge:
-			ends++
-			e.To, err = r.text(m)
+			e.To, ends = r.text(m), ends+1
 		case m.name == "data":
-			err = r.data(t, m, e.Values)
+			r.data(t, m, e.Values)
 		case m.name == "id":
-			err = r.readID(m)
+			r.readID(m)
 		case edge:
-			err = r.refuse(m.offset, "unknown field %.100q; an edge has edge, id, from, to and data", m.name)
+			r.refuse(m.offset, "unknown field %.100q; an edge has edge, id, from, to and data", m.name)
 		default:
-			err = r.refuse(m.offset, "unknown field %.100q; a node has type, id and data", m.name)
-		}
-		if err != nil {
-			return err
+			r.refuse(m.offset, "unknown field %.100q; a node has type, id and data", m.name)
 		}
 	}
 	if t.Kind == model.Edge && ends < 2 {
-		return r.refuse(0, "an edge needs from and to")
+		r.refuse(0, "an edge needs from and to")
 	}
-	return r.loader.add(r.number, t, e, r.id)
+	r.loader.add(r.number, t, e, r.id)
 }
 
-func (r *lineReader) entityType() (*model.EntityType, error) {
+func (r *lineReader) entityType() *model.EntityType {
 	i := slices.IndexFunc(r.fields, func(m member) bool { return m.name == "type" || m.name == "edge" })
 	if i < 0 {
-		return nil, r.refuse(0, "a line needs type, for a node, or edge")
+		r.refuse(0, "a line needs type, for a node, or edge")
 	}
-	name, err := r.text(r.fields[i])
-	if err != nil {
-		return nil, err
-	}
-	schema := r.loader.tx.Schema()
+	name, schema := r.text(r.fields[i]), r.loader.tx.Schema()
 	kind, t := model.Node, schema.Lookup(model.Node, name)
 	if r.fields[i].name == "edge" {
 		kind, t = model.Edge, schema.EdgeFold(name)
 	}
 	if t == nil {
-		hint := suggest.Hint(name, schema.Names(kind))
-		return nil, r.refuse(r.fields[i].offset, "unknown %s type %.100q%s", kind, name, hint)
+		r.refuse(r.fields[i].offset, "unknown %s type %.100q%s", kind, name, suggest.Hint(name, schema.Names(kind)))
 	}
-	return t, nil
+	return t
 }
 
 // readID reads the entity's id, which may stand beside data or inside it.
-func (r *lineReader) readID(m member) error {
+func (r *lineReader) readID(m member) {
 	if m.value.Kind() == 'n' {
-		return nil
+		return
 	}
 	if r.id != nil {
-		return r.refuse(m.offset, "the id is given both beside data and inside it; give it once")
+		r.refuse(m.offset, "the id is given both beside data and inside it; give it once")
 	}
-	text, err := r.text(m)
-	r.id = &text
-	return err
+	r.id = new(r.text(m))
 }
 
-func (r *lineReader) data(t *model.EntityType, data member, values []value.Value) (err error) {
+func (r *lineReader) data(t *model.EntityType, data member, values []value.Value) {
 	if kind := data.value.Kind(); kind == 'n' {
-		return nil
+		return
 	} else if kind != '{' {
-		return r.refuse(data.offset, "data must be an object")
+		r.refuse(data.offset, "data must be an object")
 	}
-	if r.properties, err = r.members(r.properties[:0], data.offset, data.offset+len(data.value)); err != nil {
-		return err
-	}
+	r.properties = r.members(r.properties[:0], data.offset, data.offset+len(data.value))
 	for _, m := range r.properties {
 		switch p := t.Property(m.name); {
 		case p != nil:
+			var err error
 			if values[p.Index], err = value.FromJSON(p.Type, m.value); err != nil {
-				return r.refuse(m.offset, "%s.%s: %v", t.Name, p.Name, err)
+				r.refuse(m.offset, "%s.%s: %v", t.Name, p.Name, err)
 			}
 		case m.name == "id":
-			if err := r.readID(m); err != nil {
-				return err
-			}
+			r.readID(m)
 		default:
-			hint := suggest.Hint(m.name, t.PropertyNames())
-			return r.refuse(m.offset, "%s has no property %.100q%s", t.Name, m.name, hint)
+			r.refuse(m.offset, "%s has no property %.100q%s", t.Name, m.name, suggest.Hint(m.name, t.PropertyNames()))
 		}
 	}
-	return nil
 }

@@ -62,9 +62,8 @@ func (r *received) Close() error {
 	return r.rest.Close()
 }
 
-func checkUTF8(line int, text []byte) error {
+func checkUTF8(line int, text []byte) {
 	if !utf8.Valid(text) {
-		return refuseAt(line, 1, "the text is not UTF-8; save it in that encoding")
+		lineStart(line).Fail("the text is not UTF-8; save it in that encoding")
 	}
-	return nil
 }

@@ -33,48 +33,39 @@ type rowReader struct {
 	firstLine int
 }
 
-func (c CSV) read(l *loader, text io.Reader) (err error) {
-	r := &rowReader{CSV: c, loader: l, firstLine: 1}
-	if r.zone, err = c.zone(); err != nil {
-		return err
-	}
+func (c CSV) read(l *loader, text io.Reader) {
+	r := &rowReader{CSV: c, loader: l, zone: c.zone(), firstLine: 1}
 	r.reader = csv.NewReader(io.TeeReader(text, &r.unread))
 	r.reader.Comma, r.reader.FieldsPerRecord, r.reader.ReuseRecord = c.delimiter(), -1, true
-	for {
-		fields, err := r.next()
+	for fields := r.next(); fields != nil; fields = r.next() {
 		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
 		case r.isFiller(fields):
 		case r.columns == nil:
-			err = r.firstRow(fields)
+			r.firstRow(fields)
 		default:
-			err = r.row(fields)
-		}
-		if err != nil {
-			return err
+			r.row(fields)
 		}
 	}
 }
 
-func (r *rowReader) next() ([]string, error) {
+// next returns the fields of a row, or nil at the end.
+func (r *rowReader) next() []string {
 	start := r.reader.InputOffset()
 	fields, err := r.reader.Read()
 	r.firstLine += len(r.written)
 	r.written = slices.AppendSeq(r.written[:0], bytes.Lines(r.unread.Next(int(r.reader.InputOffset()-start))))
 	for i, line := range r.written {
-		if err := checkUTF8(r.firstLine+i, line); err != nil {
-			return nil, err
-		}
+		checkUTF8(r.firstLine+i, line)
 		if r.firstLine+i == 1 && bytes.ContainsRune(bytes.TrimRight(line, "\r\n"), '\r') {
-			return nil, refuseAt(1, 1, "the lines end in CR alone; save the file with LF or CRLF")
+			lineStart(1).Fail("the lines end in CR alone; save the file with LF or CRLF")
 		}
 	}
 	if e, ok := errors.AsType[*csv.ParseError](err); ok {
-		return nil, refuseAt(e.StartLine, 1, "%v%s", e.Err, r.delimiterHint(string(r.written[e.StartLine-r.firstLine])))
+		lineStart(e.StartLine).Fail("%v%s", e.Err, r.delimiterHint(string(r.written[e.StartLine-r.firstLine])))
+	} else if !errors.Is(err, io.EOF) {
+		model.Abort(err)
 	}
-	return fields, err
+	return fields
 }
 
 // quoted reports whether a field of the current row stands in quotes.
@@ -116,7 +107,7 @@ func (r *rowReader) isFiller(fields []string) bool {
 }
 
 // firstRow settles the columns, and loads the row unless it is the header.
-func (r *rowReader) firstRow(fields []string) (err error) {
+func (r *rowReader) firstRow(fields []string) {
 	line, _ := r.reader.FieldPos(0)
 	found := make([]string, len(fields))
 	for i, field := range fields {
@@ -126,24 +117,24 @@ func (r *rowReader) firstRow(fields []string) (err error) {
 	if len(names) == 0 && r.Header {
 		names = found
 	} else if !r.Header && len(names) > 1 && slices.Equal(found, names) {
-		return refuseAt(line, 1, "this row holds the names of the columns; add header to the statement")
+		lineStart(line).Fail("this row holds the names of the columns; add header to the statement")
 	}
+	var err error
 	if r.columns, err = r.CSV.columns(names); err != nil {
-		return refuseAt(line, 1, "%v", err)
+		lineStart(line).Fail("%v", err)
 	}
 	if !r.Header {
-		return r.row(fields)
+		r.row(fields)
+		return
 	}
 	// A header written "a, b" shows that such spaces are not part of the text.
 	r.reader.TrimLeadingSpace = r.reader.Comma != '\t' && len(fields) > 1 && strings.HasPrefix(fields[1], " ")
-	return nil
 }
 
-func (r *rowReader) row(fields []string) error {
+func (r *rowReader) row(fields []string) {
 	line, _ := r.reader.FieldPos(0)
 	if len(fields) != len(r.columns) {
-		hint := r.delimiterHint(fields[0])
-		return refuseAt(line, 1, "expected %d fields, found %d%s", len(r.columns), len(fields), hint)
+		lineStart(line).Fail("expected %d fields, found %d%s", len(r.columns), len(fields), r.delimiterHint(fields[0]))
 	}
 	e := blankEntity(r.Type, r.keepsAbsent())
 	var id *string
@@ -152,10 +143,10 @@ func (r *rowReader) row(fields []string) error {
 			id = new(r.withLineEnds(i, fields[i]))
 		} else if err := r.field(&e, i, fields[i]); err != nil {
 			line, column := r.reader.FieldPos(i)
-			return refuseAt(line, column, "%v", err)
+			model.Position{Line: line, Column: column}.Fail("%v", err)
 		}
 	}
-	return r.loader.add(line, r.Type, e, id)
+	r.loader.add(line, r.Type, e, id)
 }
 
 // field puts the text of one column into e.

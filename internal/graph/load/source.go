@@ -2,6 +2,7 @@ package load
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -23,10 +24,10 @@ type source struct {
 
 // findSource checks a URI's prefix and then its file's metadata. Whether a file
 // outside the prefixes exists does not show in the answer.
-func findSource(allowed store.Sources, uri string) (source, error) {
+func findSource(allowed store.Sources, uri string) source {
 	path, ok := localPath(uri)
 	if !ok {
-		return source{}, model.Refuse("a CSV source is a file:// URI with an absolute path, not %q", uri)
+		model.Refuse("a CSV source is a file:// URI with an absolute path, not %q", uri)
 	}
 	s := source{uri: uri}
 	if s.path, ok = resolve(path, maxLinks); ok {
@@ -39,19 +40,16 @@ func findSource(allowed store.Sources, uri string) (source, error) {
 		}
 	}
 	if s.prefix == "" {
-		return source{}, model.Refuse("%s is not under one of the graph's sources", uri)
+		model.Refuse("%s is not under one of the graph's sources", uri)
 	}
 	info, err := os.Stat(s.path)
-	switch {
-	case err != nil:
-		return source{}, s.failed(err)
-	case !info.Mode().IsRegular():
-		return source{}, s.failed(errors.New("it is not a regular file"))
+	if s.check(err); !info.Mode().IsRegular() {
+		s.check(errors.New("it is not a regular file"))
 	}
 	if s.size = info.Size(); s.size > maxSourceBytes {
-		return source{}, &model.LimitError{Resource: "csv_source_bytes", Limit: maxSourceBytes, Actual: s.size}
+		model.Abort(&model.LimitError{Resource: "csv_source_bytes", Limit: maxSourceBytes, Actual: s.size})
 	}
-	return s, nil
+	return s
 }
 
 func localPath(uri string) (string, bool) {
@@ -103,28 +101,29 @@ func within(dir, path string) bool {
 	return strings.HasPrefix(path+separator, strings.TrimSuffix(dir, separator)+separator)
 }
 
-// open opens the file from its prefix, so that a link made since findSource
-// cannot lead out of it.
-func (s source) open() (*os.File, error) {
+// receive copies the file, so that a slow disk holds up no writer and a growing file has an end.
+// It opens it from its prefix, so that a link made since findSource cannot lead out of that.
+func (s source) receive() *received {
 	dir := s.prefix
 	if dir == s.path {
 		dir = filepath.Dir(dir)
 	}
-	name, err := filepath.Rel(dir, s.path)
-	if err != nil {
-		return nil, err
+	file, err := os.OpenInRoot(dir, model.Must(filepath.Rel(dir, s.path)))
+	s.check(err)
+	defer file.Close()
+	text, err := receive(io.LimitReader(file, maxSourceBytes+1))
+	if s.check(err); text.size > maxSourceBytes {
+		s.check(errors.Join(errors.New("it grew past the limit while it was read"), text.Close()))
 	}
-	f, err := os.OpenInRoot(dir, name)
-	if err != nil {
-		return nil, s.failed(err)
-	}
-	return f, nil
+	return text
 }
 
-// failed is the 424 of a file that cannot be read. It does not say where links led.
-func (s source) failed(err error) error {
+// check aborts with the 424 of a file that cannot be read. It does not say where links led.
+func (s source) check(err error) {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}
-	return &model.Refusal{Code: "external_blob_source", Message: s.uri + " cannot be read: " + err.Error()}
+	if err != nil {
+		model.Abort(&model.Refusal{Code: "external_blob_source", Message: s.uri + " cannot be read: " + err.Error()})
+	}
 }

@@ -22,17 +22,32 @@ func (at Position) Errorf(format string, args ...any) *Diagnostic {
 	return &Diagnostic{at.Line, at.Column, fmt.Sprintf(format, args...)}
 }
 
-// Fail ends the [Try] in progress with a diagnostic. Parsing and checking stop at
-// the first problem, however deep they are.
-func (at Position) Fail(format string, args ...any) { panic(at.Errorf(format, args...)) }
+// Fail ends the [Try] in progress with a diagnostic.
+func (at Position) Fail(format string, args ...any) { Abort(at.Errorf(format, args...)) }
 
-// Try returns what work returns, or the diagnostic with which it fails.
+type abort struct{ err error }
+
+// Abort ends the [Try] in progress, unless err is nil. Parsing, checking, loading and
+// running all stop at the first problem, however deep they are.
+func Abort(err error) {
+	if err != nil {
+		panic(abort{err})
+	}
+}
+
+// Must returns v, or aborts.
+func Must[T any](v T, err error) T {
+	Abort(err)
+	return v
+}
+
+// Try returns what work returns, or the error with which it aborts.
 func Try[T any](work func() T) (result T, err error) {
 	defer func() {
 		switch stop := recover().(type) {
 		case nil:
-		case *Diagnostic:
-			err = stop
+		case abort:
+			err = stop.err
 		default:
 			panic(stop)
 		}
@@ -47,10 +62,8 @@ type Refusal struct {
 	Message string
 }
 
-// Refuse returns a refusal with no code.
-func Refuse(format string, args ...any) error {
-	return &Refusal{Message: fmt.Sprintf(format, args...)}
-}
+// Refuse aborts with a refusal that has no code.
+func Refuse(format string, args ...any) { Abort(&Refusal{Message: fmt.Sprintf(format, args...)}) }
 
 func (r *Refusal) Error() string { return r.Message }
 

@@ -19,7 +19,7 @@ import (
 // query needs of a database. Its keys have their properties' own types, and none is null.
 type Selection struct {
 	Type *model.EntityType
-	// Fields are what each row holds. There is at least one, and nil gives null.
+	// Fields are what each row holds. A nil one gives null.
 	Fields []*model.Property
 	// By, unless it is empty, keeps the entities in which these properties equal
 	// one of Keys. The keys are distinct, and an index starts with the properties.
@@ -103,6 +103,9 @@ type selector struct {
 }
 
 func (s selector) run() error {
+	if len(s.Fields) == 0 {
+		s.Fields = []*model.Property{nil}
+	}
 	if s.Totals != nil {
 		return s.totals()
 	}
@@ -160,6 +163,9 @@ func (s selector) from(p *params, keys [][]value.Value) string {
 			lowest := Where{Property: s.By[0], Op: ">=", Value: keys[0][0]}
 			highest := Where{Property: s.By[0], Op: "<=", Value: keys[len(keys)-1][0]}
 			sql += c.and(t, true, lowest, highest)
+		} else if s.Where != nil && s.Order == nil && !slices.ContainsFunc(s.Where, s.needsTable) {
+			// This bound has the index of ids decide, in an order that suits the indexes of edges too.
+			sql += " AND r.id >= ''"
 		}
 		return sql + c.and(t, keys == nil, s.Where...)
 	}
@@ -182,6 +188,14 @@ func (s selector) from(p *params, keys [][]value.Value) string {
 	}
 	return "(VALUES " + repeat("("+strings.Join(placeholders, ",")+")", count) + ") k" +
 		fmt.Sprintf(join, table(t), matches) + c.and(t, false, s.Where...)
+}
+
+// needsTable reports whether a condition is about more than the id, or finds its own way among ids.
+func (s selector) needsTable(w Where) bool {
+	if w.Property == nil {
+		return slices.ContainsFunc(w.Parts, s.needsTable)
+	}
+	return !s.Type.IsID(w.Property) || w.Served(s.Type) || w.Of == nil && w.Other != nil
 }
 
 func (s selector) deliver(rows Batch) error {

@@ -114,6 +114,15 @@ func (e *Expr) Eval(in Inputs) value.Value {
 	return e.Value
 }
 
+// As is Eval in another type. It fails, after a label, for a value that does not fit, such as a number out of range.
+func (e *Expr) As(t model.Type, in Inputs, label string) value.Value {
+	v, err := value.Convert(e.Eval(in), e.Type, t)
+	if err != nil {
+		e.Fail("%s: %v", label, err)
+	}
+	return v
+}
+
 // Ranks reports whether e is a call of nearest, bm25 or rrf.
 func (e *Expr) Ranks() bool { return e.Op == Nearest || e.Op == BM25 || e.Op == RRF }
 
@@ -185,12 +194,12 @@ func typed(w *syntax.Expr, op Op, result model.Scalar) *Expr {
 
 // read has the variable's rows carry the property that e names, and returns e.
 func (e *Expr) read() *Expr {
-	v := e.Var
-	if e.Prop != model.ID && (v.IsEdge || !v.Type.IsID(e.Prop)) {
-		e.Slot = slices.Index(v.Fields, e.Prop)
+	v, p := e.Var, e.Prop
+	if v.Type != nil && v.Type.IsID(p) {
+		p = model.ID
 	}
-	if e.Slot < 0 {
-		e.Slot, v.Fields, v.Uses = len(v.Fields), append(v.Fields, e.Prop), append(v.Uses, 0)
+	if e.Slot = slices.Index(v.Fields, p); e.Slot < 0 {
+		e.Slot, v.Fields, v.Uses = len(v.Fields), append(v.Fields, p), append(v.Uses, 0)
 	}
 	v.Uses[e.Slot]++
 	return e

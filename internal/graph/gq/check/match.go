@@ -22,8 +22,8 @@ type Var struct {
 	Edges []*model.EntityType
 	// Slot is its place in a row.
 	Slot int
-	// Fields holds the id, then what else the query reads of it. For an edge of
-	// several types, a property stands for those of its name.
+	// Fields holds what the query reads of it. The id is first for a node that a walk binds.
+	// For an edge of several types, a property stands for those of its name.
 	Fields []*model.Property
 	// Uses counts, for each field, the places that need its value.
 	Uses []int
@@ -47,7 +47,7 @@ func (v *Var) describe() string {
 }
 
 func newVar(name string) *Var {
-	v := &Var{Name: name, Fields: []*model.Property{model.ID}, Uses: []int{0}}
+	v := &Var{Name: name}
 	v.ID = &Expr{Op: Node, Text: name, Var: v, Prop: model.ID}
 	return v
 }

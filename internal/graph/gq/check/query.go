@@ -38,13 +38,9 @@ type checker struct {
 	calls []*Expr
 }
 
-// Declaration checks d. The error is a [*model.Diagnostic].
-func Declaration(schema *model.Schema, d *syntax.Declaration) (Query, error) {
+// Declaration checks d, within [model.Try].
+func Declaration(schema *model.Schema, d *syntax.Declaration) (q Query) {
 	c := &checker{schema: schema, params: d.Params, places: map[string]int{}}
-	return model.Try(func() Query { return c.declaration(d) })
-}
-
-func (c *checker) declaration(d *syntax.Declaration) (q Query) {
 	for i, p := range d.Params {
 		name := "$" + p.Name
 		if _, taken := c.places[name]; taken {

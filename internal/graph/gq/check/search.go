@@ -60,9 +60,7 @@ func vectors(prop, query *Expr) {
 	prop.need(prop.is(model.Vector), "nearest searches a Vector")
 	switch numbers := query.Type.List && query.Type.Item().Numeric(); {
 	case numbers && query.Op == Constant:
-		if _, err := value.Convert(query.Value, query.Type, prop.Type); err != nil {
-			query.Fail("%s: %v", prop.Text, err)
-		}
+		query.As(prop.Type, Inputs{}, prop.Text)
 	case !numbers && !query.is(model.String) && query.Type.Dim != prop.Type.Dim:
 		query.Fail("nearest takes a vector of equal length, but %s and %s", prop.describe(), query.describe())
 	}

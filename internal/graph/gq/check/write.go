@@ -35,18 +35,13 @@ type assignment struct {
 	label    string
 }
 
-// Values returns what a write assigns, each in its property's type. It refuses a
-// value that does not fit, such as a number out of range.
-func (w Write) Values(in Inputs) (map[*model.Property]value.Value, error) {
+// Values returns what a write assigns, each in its property's type.
+func (w Write) Values(in Inputs) map[*model.Property]value.Value {
 	values := make(map[*model.Property]value.Value, len(w.set))
 	for _, a := range w.set {
-		v, err := value.Convert(a.value.Eval(in), a.value.Type, a.property.Type)
-		if err != nil {
-			return nil, a.value.Errorf("%s: %v", a.label, err)
-		}
-		values[a.property] = v
+		values[a.property] = a.value.As(a.property.Type, in, a.label)
 	}
-	return values, nil
+	return values
 }
 
 // endpoints are the names by which a write knows the ends of an edge.
@@ -113,9 +108,7 @@ func (c *checker) assign(w Write, f syntax.Field) assignment {
 	case !assignable(a.value, p.Type):
 		a.value.Fail("%s takes %s, but %s%s", a.label, p.Type, a.value.describe(), momentHint(p.Type, a.value))
 	case a.value.Op == Constant:
-		if _, err := value.Convert(a.value.Value, a.value.Type, p.Type); err != nil {
-			a.value.Fail("%s: %v", a.label, err)
-		}
+		a.value.As(p.Type, Inputs{}, a.label)
 	}
 	return a
 }

@@ -24,11 +24,13 @@ type Engine struct {
 	// Limits must not change once queries run.
 	Limits  Limits
 	schema  *model.Schema
-	indexes indexCache
+	indexes *indexCache
 }
 
 // New returns an engine with the default limits.
-func New(schema *model.Schema) *Engine { return &Engine{Limits: defaultLimits, schema: schema} }
+func New(schema *model.Schema) *Engine {
+	return &Engine{defaultLimits, schema, &indexCache{searched: map[*model.Property]*searched{}}}
+}
 
 // A state is a snapshot, or a write in progress.
 type state interface {
@@ -36,14 +38,15 @@ type state interface {
 	Count(*model.EntityType) int64
 }
 
-// A run is one read or mutation in progress. It keeps its first error, after which
-// nothing more is read or passed on.
+// A run is one read or mutation in progress. It stops at its first error, with [model.Abort].
 type run struct {
+	*Engine
 	meter
-	ctx     context.Context
-	state   state
-	in      check.Inputs
-	writing bool
+	ctx   context.Context
+	state state
+	// snapshot is the state of a read, and nil for a mutation.
+	snapshot *store.Snapshot
+	in       check.Inputs
 
 	// lists holds the sorted items of the request's lists, once they are needed.
 	lists    map[*check.Expr][]value.Value
@@ -55,37 +58,36 @@ type run struct {
 	tabled int64
 }
 
-// within calls work with a run that is held to the engine's limits.
-func (e *Engine) within(ctx context.Context, s state, in check.Inputs, work func(*run)) error {
+// within returns what work makes with a run that is held to the engine's limits.
+func within[T any](ctx context.Context, e *Engine, s state, in check.Inputs, work func(*run) T) (T, error) {
 	limited, cancel := context.WithTimeout(ctx, e.Limits.Time)
 	defer cancel()
-	r := &run{meter: meter{limits: e.Limits, allowed: e.Limits.Examined}, ctx: limited, state: s, in: in}
+	r := &run{Engine: e, meter: meter{allowed: e.Limits.Examined}, ctx: limited, state: s, in: in}
+	r.snapshot, _ = s.(*store.Snapshot)
 	for _, t := range e.schema.Types {
 		r.allowed += e.Limits.ExaminedPerEntity * s.Count(t)
 	}
 	defer func() { tableBytes.Release(r.tabled) }()
-	if work(r); r.err != nil && limited.Err() != nil {
-		return cmp.Or(ctx.Err(), r.tooSlow())
+	result, err := model.Try(func() T { return work(r) })
+	if err != nil && limited.Err() != nil {
+		err = cmp.Or(ctx.Err(), r.tooSlow())
 	}
-	return r.err
+	return result, err
 }
 
 var errEnough = errors.New("enough rows")
 
-// batches yields the rows of a selection, until the run fails.
+// batches yields the rows of a selection.
 func (r *run) batches(sel store.Selection) iter.Seq[store.Batch] {
 	return func(yield func(store.Batch) bool) {
-		if r.err != nil {
-			return
-		}
 		err := r.state.Select(r.ctx, sel, func(batch store.Batch) error {
 			if !yield(batch) {
 				return errEnough
 			}
-			return r.err
+			return nil
 		})
 		if !errors.Is(err, errEnough) {
-			r.fail(err)
+			model.Abort(err)
 		}
 	}
 }
@@ -93,24 +95,20 @@ func (r *run) batches(sel store.Selection) iter.Seq[store.Batch] {
 // Read returns a JSON object for each row of a read. It returns the context's
 // error when that ends, and a [*model.LimitError] past a limit.
 func (e *Engine) Read(
-	ctx context.Context, snapshot *store.Snapshot, read *plan.Read, in check.Inputs,
-) (objects []jsontext.Value, err error) {
-	err = e.within(ctx, snapshot, in, func(r *run) {
-		r.reserve = func(bytes int) error { return snapshot.Hold(ctx, bytes) }
+	ctx context.Context, s *store.Snapshot, read *plan.Read, in check.Inputs,
+) ([]jsontext.Value, error) {
+	return within(ctx, e, s, in, func(r *run) []jsontext.Value {
 		for _, call := range read.Calls {
-			if r.prepare(call, read, textSource{&e.indexes, snapshot}); r.err != nil {
-				return
-			}
+			r.prepare(call, read)
 		}
 		rows := r.read(read)
-		objects = make([]jsontext.Value, len(rows))
-		size := 0
+		objects, size := make([]jsontext.Value, len(rows)), 0
 		for i, row := range rows {
 			objects[i], size = row.object, size+len(row.object)
 		}
 		r.returned(len(rows), size)
+		return objects
 	})
-	return objects, err
 }
 
 // read returns the rows of a result, in order.

@@ -125,7 +125,7 @@ func (m *match) travel(step *plan.Step, rows []row, out *output) {
 			}
 			for i := 0; distance >= w.Min && i < len(rows); i++ {
 				out.add(rows[i])[far.Slot] = []value.Value{id}
-				m.examine(min(i, 1)) // the first is counted with its edge
+				m.examine(int64(min(i, 1))) // the first is counted with its edge
 			}
 		}
 	}
@@ -162,12 +162,12 @@ func (t terrain) explore(starts []string, most int64) iter.Seq2[string, int64] {
 			t.read(frontier)
 			var reached []string
 			for _, from := range frontier {
-				t.examine(len(t.neighbours[from]))
+				t.examine(int64(len(t.neighbours[from])))
 				for _, id := range t.neighbours[from] {
 					if seen[id] {
 						continue
 					}
-					if t.err != nil || t.done || !yield(id, distance) {
+					if t.done || !yield(id, distance) {
 						return
 					}
 					seen[id], reached = true, append(reached, id)
@@ -197,5 +197,5 @@ func (t terrain) read(nodes []string) {
 			}
 		}
 	}
-	t.fail(t.ctx.Err())
+	model.Abort(t.ctx.Err())
 }

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"context"
-	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -16,179 +14,151 @@ import (
 // keptCommits is how many states of one property's index are remembered.
 const keptCommits = 8
 
-// An indexKey names a property that is searched.
-type indexKey struct {
-	t *model.EntityType
-	p *model.Property
-}
-
 // An indexCache holds text indexes in memory. The first search of a property reads
 // it whole. A search at another commit reads only the entities that differ.
 type indexCache struct {
-	mu sync.Mutex
+	mu       sync.Mutex
+	searched map[*model.Property]*searched
 	// recent has the last used first.
 	recent []cachedIndex
-	// building has an element for each property whose index is being made.
-	building map[indexKey]chan struct{}
-	// tooLarge holds the number of entities at which a property's index did not fit.
-	tooLarge map[indexKey]int64
+}
+
+// A searched is a property that has been searched.
+type searched struct {
+	t *model.EntityType
+	p *model.Property
+	// turn is full while its index is being made.
+	turn chan struct{}
+	// tooLarge, which goes with the turn, is the number of entities at which that did not fit.
+	tooLarge int64
 }
 
 type cachedIndex struct {
-	indexKey
+	*searched
 	text.Index
 	at *store.Snapshot
 }
 
-// A textSource gives the text indexes of one snapshot.
-type textSource struct {
-	*indexCache
-	at *store.Snapshot
+func (c cachedIndex) isOf(at *store.Snapshot) bool {
+	return c.at != nil && c.at.Commit.ID == at.Commit.ID
 }
 
-var errTooLarge = errors.New("the index does not fit")
-
-// index returns an index that can answer a query.
-func (s textSource) index(ctx context.Context, key indexKey, q *text.Query, budget int) (text.Index, error) {
-	index, err := s.shared(ctx, key, budget)
-	if errors.Is(err, errTooLarge) {
-		// One pass for this query's terms alone takes little memory.
-		segment := text.NewSegment(key.p.Analyzer, q)
-		err = s.fill(ctx, segment, key, nil, math.MaxInt)
-		index = text.Index{}.With(segment)
+// index returns one that can answer a query.
+func (r *run) index(t *model.EntityType, p *model.Property, q *text.Query) text.Index {
+	index := r.indexes.nearest(t, p, r.snapshot)
+	if !index.isOf(r.snapshot) {
+		index = r.shared(index.searched)
 	}
-	return index, err
+	if index.isOf(r.snapshot) {
+		return index.Index
+	}
+	// One pass for this query's terms alone takes little memory.
+	segment := text.NewSegment(p.Analyzer, q)
+	r.fill(segment, index.searched, nil, math.MaxInt)
+	return text.Index{}.With(segment)
 }
 
-func (s textSource) shared(ctx context.Context, key indexKey, budget int) (text.Index, error) {
-	near, turn := s.nearest(key)
-	if near.at != nil && near.at.Commit.ID == s.at.Commit.ID {
-		return near.Index, nil
-	}
-	if turn == nil {
-		return text.Index{}, errTooLarge
-	}
+// shared makes the snapshot's index from a remembered one, or else afresh. If that
+// does not fit, it returns one of another commit or of none.
+func (r *run) shared(s *searched) cachedIndex {
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return text.Index{}, ctx.Err()
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-r.ctx.Done():
+		model.Abort(r.ctx.Err())
 	}
-	// Whoever had the turn may have made it.
-	if near, _ = s.nearest(key); near.at != nil && near.at.Commit.ID == s.at.Commit.ID {
-		return near.Index, nil
+	at := r.snapshot
+	near := r.indexes.nearest(s.t, s.p, at) // whoever had the turn may have made it
+	if near.isOf(at) || s.tooLarge > 0 && at.Count(s.t) > s.tooLarge/2 {
+		return near
 	}
-	index, err := s.build(ctx, key, near, budget)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if errors.Is(err, errTooLarge) {
-		s.tooLarge[key] = s.at.Count(key.t)
-	} else if err == nil {
-		s.remember(cachedIndex{key, index, s.at}, budget)
-	}
-	return index, err
-}
-
-// nearest returns the remembered index of the same commit, else of the same branch,
-// else any or none. It also returns the turn to build one, unless that is hopeless.
-func (s textSource) nearest(key indexKey) (near cachedIndex, turn chan struct{}) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, suits := range []func(store.Commit) bool{
-		func(c store.Commit) bool { return c.ID == s.at.Commit.ID },
-		func(c store.Commit) bool { return c.Branch == s.at.Commit.Branch },
-		func(store.Commit) bool { return true },
-	} {
-		i := slices.IndexFunc(s.recent, func(c cachedIndex) bool { return c.indexKey == key && suits(c.at.Commit) })
-		if i >= 0 {
-			near = s.recent[i]
-			s.recent = slices.Insert(slices.Delete(s.recent, i, i+1), 0, near)
-			break
-		}
-	}
-	if s.building == nil {
-		s.building, s.tooLarge = map[indexKey]chan struct{}{}, map[indexKey]int64{}
-	}
-	if failedAt, failed := s.tooLarge[key]; failed && s.at.Count(key.t) > failedAt/2 {
-		return near, nil
-	}
-	if s.building[key] == nil {
-		s.building[key] = make(chan struct{}, 1)
-	}
-	return near, s.building[key]
-}
-
-// build makes the snapshot's index from a remembered one, or else afresh.
-func (s textSource) build(ctx context.Context, key indexKey, near cachedIndex, budget int) (text.Index, error) {
-	var base text.Index
+	var index text.Index
 	var ids []string
+	unchanged := false
 	if near.at != nil {
 		// The remembered commit may have been reclaimed. Any other fault shows again below.
-		changed, few, err := s.at.ChangedIDs(ctx, near.at, key.t, near.Slack())
-		if err == nil && len(changed) == 0 {
-			return near.Index, nil
-		}
-		if err == nil && few {
-			base, ids = near.Without(changed)
+		changed, few, err := at.ChangedIDs(r.ctx, near.at, s.t, near.Slack())
+		if unchanged = err == nil && len(changed) == 0; unchanged {
+			index = near.Index
+		} else if err == nil && few {
+			index, ids = near.Without(changed)
 		}
 	}
-	segment := text.NewSegment(key.p.Analyzer, nil)
-	err := s.fill(ctx, segment, key, ids, budget)
-	return base.With(segment), err
+	if !unchanged {
+		segment := text.NewSegment(s.p.Analyzer, nil)
+		if !r.fill(segment, s, ids, r.Limits.IndexBytes) {
+			s.tooLarge = at.Count(s.t)
+			return near
+		}
+		index = index.With(segment)
+	}
+	return r.indexes.remember(cachedIndex{s, index, at}, r.Limits.IndexBytes)
 }
 
 // fill adds the values of the entities that have some sorted ids, or with none, of all.
-func (s textSource) fill(ctx context.Context, segment *text.Segment, key indexKey, ids []string, budget int) error {
-	add := func(entities store.Batch) error {
+// It reports whether the segment stays within a budget.
+func (r *run) fill(segment *text.Segment, s *searched, ids []string, budget int) bool {
+	add := func(entities store.Batch) bool {
 		slices.SortFunc(entities, func(a, b []value.Value) int { return value.Compare(a[0], b[0]) })
 		for _, entity := range entities {
 			if content, hasValue := entity[1].(string); hasValue {
 				segment.Add(entity[0].(string), content)
 			}
 		}
-		if segment.Bytes() > budget {
-			return errTooLarge
-		}
-		return nil
+		return segment.Bytes() <= budget
 	}
-	sel := store.Selection{Type: key.t, Fields: []*model.Property{model.ID, key.p}}
+	fields := []*model.Property{model.ID, s.p}
 	if ids == nil {
-		sel.Order = []store.Sort{{Property: model.ID}}
-		return s.at.Select(ctx, sel, add)
+		r.batches(store.Selection{Type: s.t, Fields: fields, Order: []store.Sort{{Property: model.ID}}})(add)
 	}
 	for some := range slices.Chunk(ids, 128) {
-		sel.By, sel.Keys = sel.Fields[:1], nil
-		for _, id := range some {
-			sel.Keys = append(sel.Keys, []value.Value{id})
-		}
-		var all store.Batch
-		err := s.at.Select(ctx, sel, func(entities store.Batch) error {
-			all = append(all, entities...)
-			return nil
-		})
-		if err == nil {
-			err = add(all)
-		}
-		if err != nil {
-			return err
+		batches := r.batches(store.Selection{Type: s.t, Fields: fields, By: fields[:1], Keys: asKeys(some)})
+		if !add(slices.Concat(slices.Collect(batches)...)) {
+			break
 		}
 	}
-	return nil
+	return segment.Bytes() <= budget
 }
 
-// remember adds an index, and forgets the least used ones to stay within a budget.
-func (c *indexCache) remember(latest cachedIndex, budget int) {
-	counted, commits, bytes := map[*text.Segment]bool{}, map[indexKey]int{}, 0
+func asKeys(ids []string) (keys [][]value.Value) {
+	for _, id := range ids {
+		keys = append(keys, []value.Value{id})
+	}
+	return keys
+}
+
+// nearest returns a property's remembered index of the same commit, else of the same branch, else any or none.
+func (c *indexCache) nearest(t *model.EntityType, p *model.Property, at *store.Snapshot) cachedIndex {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.searched[p] == nil {
+		c.searched[p] = &searched{t: t, p: p, turn: make(chan struct{}, 1)}
+	}
+	for _, suits := range []func(cachedIndex) bool{
+		func(index cachedIndex) bool { return index.p == p && index.isOf(at) },
+		func(index cachedIndex) bool { return index.p == p && index.at.Commit.Branch == at.Commit.Branch },
+		func(index cachedIndex) bool { return index.p == p },
+	} {
+		if i := slices.IndexFunc(c.recent, suits); i >= 0 {
+			near := c.recent[i]
+			c.recent = slices.Insert(slices.Delete(c.recent, i, i+1), 0, near)
+			return near
+		}
+	}
+	return cachedIndex{searched: c.searched[p]}
+}
+
+// remember adds and returns an index, and forgets the least used ones to stay within a budget.
+func (c *indexCache) remember(latest cachedIndex, budget int) cachedIndex {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counted, commits, bytes := map[*text.Segment]bool{}, map[*searched]int{}, 0
 	c.recent = slices.DeleteFunc(slices.Insert(c.recent, 0, latest), func(index cachedIndex) bool {
-		if commits[index.indexKey]++; commits[index.indexKey] > keptCommits {
+		if commits[index.searched]++; commits[index.searched] > keptCommits {
 			return true
 		}
-		for _, segment := range index.Segments() {
-			if !counted[segment] {
-				counted[segment] = true
-				bytes += segment.Bytes()
-			}
-		}
+		bytes += index.Bytes(counted)
 		return bytes > budget && index.at != latest.at
 	})
+	return latest
 }

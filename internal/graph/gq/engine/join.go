@@ -97,7 +97,7 @@ func (j *join) take(rows []row) {
 	}
 	for key := range j.places {
 		for _, entity := range j.table[key] {
-			if j.pair(entity); j.err != nil || j.done {
+			if j.pair(entity); j.done {
 				return
 			}
 		}
@@ -134,10 +134,10 @@ func (j *join) seek(one []row, start []value.Value) {
 	choices := []value.Value{j.eval(test.Value, one[0])}
 	if test.Among {
 		choices = j.items(test.Value, choices[0])
-		j.examine(max(0, len(choices)-1))
+		j.examine(int64(max(0, len(choices)-1)))
 	}
 	for _, choice := range choices {
-		if v, fits := value.Fit(choice, test.Property.Type); fits && j.err == nil {
+		if v, fits := value.Fit(choice, test.Property.Type); fits {
 			j.seek(one, append(start, v))
 		}
 	}
@@ -178,7 +178,7 @@ func (j *join) read(sel store.Selection) {
 			j.sweep = sweep{j.v, len(entities)}
 		}
 		for _, entity := range entities {
-			if j.pair(entity); j.err != nil || j.done {
+			if j.pair(entity); j.done {
 				return
 			}
 		}
@@ -219,7 +219,7 @@ func (j *join) pair(entity []value.Value) {
 		partners = nil
 	}
 	if j.counted {
-		j.examine(max(1, len(partners)))
+		j.examine(int64(max(1, len(partners))))
 	}
 	if j.typeName >= 0 {
 		entity[j.typeName] = j.Type.Name
@@ -239,7 +239,7 @@ func (j *join) pair(entity []value.Value) {
 var tableBytes = semaphore.NewWeighted(64 << 20)
 
 func (j *join) tabulate() {
-	table, taken := map[string]store.Batch{}, int64(0)
+	table, before := map[string]store.Batch{}, j.tabled
 	all := store.Selection{Type: j.Type, Fields: j.Fields, Where: j.Where, Leaf: true}
 	for entities := range j.batches(all) {
 		size := 0
@@ -249,10 +249,11 @@ func (j *join) tabulate() {
 			table[key] = append(table[key], entity)
 		}
 		if j.tooLarge = !tableBytes.TryAcquire(int64(size)); j.tooLarge {
-			tableBytes.Release(taken)
+			tableBytes.Release(j.tabled - before)
+			j.tabled = before
 			return
 		}
-		taken += int64(size)
+		j.tabled += int64(size)
 	}
-	j.table, j.tabled = table, j.tabled+taken
+	j.table = table
 }

@@ -34,66 +34,51 @@ var defaultLimits = Limits{
 	IndexBytes: 256 << 20,
 }
 
-// A meter holds a run to its limits.
+// A meter counts what a run has used.
 type meter struct {
-	limits            Limits
-	err               error
 	examined, allowed int64
-	// held counts the bytes that SortBytes bounds.
-	held int
-	// reserve, if set, asks the server for memory, and reserved is what it has given.
-	reserve  func(bytes int) error
-	reserved int
+	// held counts the bytes that SortBytes bounds, and reserved those that the server has given.
+	held, reserved int
 }
 
-// fail records an error, unless it is nil or there is one already.
-func (m *meter) fail(err error) {
-	if m.err == nil {
-		m.err = err
-	}
-}
-
-// limit fails if more of a resource is used than is allowed.
-func (m *meter) limit(resource string, used, allowed int64, advice string) {
+// limit aborts if more of a resource is used than is allowed.
+func limit[N int | int64](resource string, used, allowed N, advice string) {
 	if used > allowed {
-		m.fail(&model.LimitError{Resource: resource, Limit: allowed, Actual: used, Advice: advice})
+		model.Abort(&model.LimitError{Resource: resource, Limit: int64(allowed), Actual: int64(used), Advice: advice})
 	}
 }
 
-func (m *meter) examine(rows int) {
-	if m.examined += int64(rows); m.examined > m.allowed {
-		m.foresee(0)
-	}
+func (r *run) examine(rows int64) {
+	r.examined += rows
+	r.foresee(0)
 }
 
-// foresee fails if that many more rows would be too many to examine.
-func (m *meter) foresee(rows int64) {
-	m.limit("examined_rows", m.examined+rows, m.allowed,
+// foresee aborts if that many more rows would be too many to examine.
+func (r *run) foresee(rows int64) {
+	limit("examined_rows", r.examined+rows, r.allowed,
 		"start from a key or an index, connect every variable by an edge, or narrow the bounds")
 }
 
-func (m *meter) hold(bytes int) {
-	m.held += bytes
-	m.limit("sort_bytes", int64(m.held), int64(m.limits.SortBytes),
-		"match fewer rows, or return fewer and shorter properties")
+func (r *run) hold(bytes int) {
+	r.held += bytes
+	limit("sort_bytes", r.held, r.Limits.SortBytes, "match fewer rows, or return fewer and shorter properties")
 	// A row is made from values of its size, and the collector lets the heap double.
 	const copies, step = 3, 64 << 10
-	if more := copies*m.held - m.reserved; more >= step && m.reserve != nil && m.err == nil {
-		m.err = m.reserve(more)
-		m.reserved += more
+	if more := copies*r.held - r.reserved; more >= step {
+		model.Abort(r.snapshot.Hold(r.ctx, more))
+		r.reserved += more
 	}
 }
 
 // returned checks a result that has reached that many rows and bytes.
-func (m *meter) returned(rows, bytes int) {
-	m.limit("result_rows", int64(rows), int64(m.limits.Rows),
-		"add a limit or a filter, and connect every variable by an edge")
-	m.limit("result_bytes", int64(bytes), int64(m.limits.Bytes), "lower the limit, or return fewer properties")
+func (r *run) returned(rows, bytes int) {
+	limit("result_rows", rows, r.Limits.Rows, "add a limit or a filter, and connect every variable by an edge")
+	limit("result_bytes", bytes, r.Limits.Bytes, "lower the limit, or return fewer properties")
 }
 
 func (r *run) tooSlow() error {
-	resource, ms := "read_milliseconds", r.limits.Time.Milliseconds()
-	if r.writing {
+	resource, ms := "read_milliseconds", r.Limits.Time.Milliseconds()
+	if r.snapshot == nil {
 		resource = "write_milliseconds"
 	}
 	return &model.LimitError{Resource: resource, Limit: ms, Actual: ms + 1, Advice: "match fewer rows"}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/gq/plan"
+	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
@@ -15,7 +16,7 @@ const batchRows = 1024
 // and a block's slot its one result.
 type row [][]value.Value
 
-func (r row) id(v *check.Var) string { return r[v.Slot][0].(string) }
+func (r row) id(v *check.Var) string { return r[v.Slot][v.ID.Slot].(string) }
 
 // A sink takes a batch of rows. It may change the slice and the rows, which are used again once it returns.
 type sink func([]row)
@@ -40,8 +41,8 @@ func (m *match) pipeline(steps []plan.Step, last sink) sink {
 		next = m.stage(&steps[0], steps[1:], last)
 	}
 	return func(rows []row) {
-		rows = m.unsettled(rows)
-		if m.fail(m.ctx.Err()); m.err == nil && !m.done && len(rows) > 0 {
+		model.Abort(m.ctx.Err())
+		if rows = m.unsettled(rows); !m.done && len(rows) > 0 {
 			next(rows)
 		}
 	}

@@ -38,7 +38,7 @@ func (m *match) delegate(step *plan.Step, rest []plan.Step) delegation {
 	}
 	d := t.delegate(rest, func(store.Where) bool { return true })
 	// A write's budget must count all that the store finds by an index, so it does the other tests itself.
-	if m.writing && (d.served || step.Indexed > 0) {
+	if m.snapshot == nil && (d.served || step.Indexed > 0) {
 		return t.delegate(rest, func(w store.Where) bool { return w.Served(step.Var.Type) })
 	}
 	return d
@@ -239,18 +239,15 @@ func (m *match) ask(steps []plan.Step, totals ...store.Total) []value.Value {
 		return nil
 	}
 	if d.where != nil && !d.served {
-		m.examine(int(m.state.Count(first.Var.Type)))
+		m.examine(m.state.Count(first.Var.Type))
 	}
 	return m.total(first.Var.Type, d.where, totals...)
 }
 
-// total returns totals over the entities that meet some conditions, or nil if the run has failed.
+// total returns totals over the entities that meet some conditions.
 func (r *run) total(t *model.EntityType, where []store.Where, totals ...store.Total) []value.Value {
 	if where == nil && slices.Equal(totals, []store.Total{countAll}) {
 		return []value.Value{r.state.Count(t)}
 	}
-	for rows := range r.batches(store.Selection{Type: t, Where: where, Totals: totals}) {
-		return rows[0]
-	}
-	return nil
+	return slices.Collect(r.batches(store.Selection{Type: t, Where: where, Totals: totals}))[0][0]
 }

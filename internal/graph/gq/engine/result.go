@@ -55,7 +55,7 @@ func (res *result) add(rows []row) {
 		for i, k := range res.read.Keys {
 			res.keys[i] = res.eval(k.Expr, in)
 		}
-		if res.err != nil || res.worst != nil && compareKeys(res.read.Keys, res.keys, res.worst) >= 0 {
+		if res.worst != nil && compareKeys(res.read.Keys, res.keys, res.worst) >= 0 {
 			continue
 		}
 		if !res.read.Distinct || res.isNew(res.seen, res.keys...) {
@@ -80,7 +80,7 @@ func (res *result) encode(in row) jsontext.Value {
 	for _, piece := range res.read.Template {
 		object = append(object, piece.Text...)
 		// A row past the limit on bytes is never returned, so it need not be whole.
-		if e := piece.Value; e != nil && len(object) <= res.limits.Bytes {
+		if e := piece.Value; e != nil && len(object) <= res.Limits.Bytes {
 			object = value.AppendJSON(object, e.Type, res.eval(e, in))
 		}
 	}
@@ -90,14 +90,14 @@ func (res *result) encode(in row) jsontext.Value {
 
 func (res *result) keep(keys []value.Value, object jsontext.Value) {
 	res.held += record{keys, object}.size()
-	if res.read.Limit > int64(res.limits.Rows) {
+	if res.read.Limit > int64(res.Limits.Rows) {
 		// Every row will be returned, so a result that is too large is refused before it is whole.
 		res.rows = append(res.rows, record{cloneInto(&res.allKeys, keys), cloneInto(&res.allObjects, object)})
 		res.returnedBytes += len(object)
 		res.returned(len(res.rows), res.returnedBytes)
 	} else {
 		res.rows = append(res.rows, record{slices.Clone(keys), slices.Clone(object)})
-		if int64(len(res.rows))/2 > res.read.Limit || res.held > res.limits.SortBytes {
+		if int64(len(res.rows))/2 > res.read.Limit || res.held > res.Limits.SortBytes {
 			res.trim()
 		}
 	}
@@ -116,9 +116,6 @@ func cloneInto[T any](block *[]T, items []T) []T {
 // trim sorts the rows, and drops those beyond the limit.
 func (res *result) trim() {
 	limit := res.read.Limit
-	if res.err != nil {
-		return
-	}
 	slices.SortFunc(res.rows, func(a, b record) int { return compareKeys(res.read.Keys, a.keys, b.keys) })
 	if int64(len(res.rows)) < limit {
 		return

@@ -16,10 +16,11 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 	j := m.newJoin(t, step.Var, step.Access, d.uses, nil)
 	j.Where, j.Leaf, j.counted = d.where, onlyFilters(d.rest), step.Kind == plan.Scan
 	whole := step.Equal == nil && step.Text == nil
+	onlyID := !slices.ContainsFunc(j.Fields, func(p *model.Property) bool { return p != model.ID })
 	// One sort is enough if the limit fits a batch, and every entity that is found gives a row.
 	if step.Follows != nil && step.Text == nil && (!step.Sorts || len(d.rest) == 0 && m.result.fitsBatch()) {
 		m.followOrder(j, step.Follows)
-	} else if whole && j.Where == nil && t.Kind == model.Node && (!j.Leaf || len(j.Fields) == 1) {
+	} else if whole && j.Where == nil && t.Kind == model.Node && (!j.Leaf || onlyID) {
 		// The index of ids is all that it reads, or else that order helps the steps that follow.
 		j.Order = []store.Sort{{Property: model.ID}}
 	}
@@ -40,7 +41,7 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 			m.foreseePairs(len(rows), j.Selection)
 		}
 		if j.take(rows); step.Indexed == 0 && j.Where != nil && !d.served && j.table == nil && !m.done {
-			m.examine(int(m.state.Count(t))) // as the store went through them all
+			m.examine(m.state.Count(t)) // as the store went through them all
 		}
 	}
 }
@@ -48,9 +49,7 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 // foreseePairs refuses a product of some rows and a selection before it is made, if it is too large.
 func (m *match) foreseePairs(rows int, sel store.Selection) {
 	if m.examined+int64(rows)*m.state.Count(sel.Type) > m.allowed {
-		if count := m.total(sel.Type, sel.Where, countAll); count != nil {
-			m.foresee(int64(rows) * count[0].(int64))
-		}
+		m.foresee(int64(rows) * m.total(sel.Type, sel.Where, countAll)[0].(int64))
 	}
 }
 
@@ -86,7 +85,7 @@ func (j *join) takeListed(step *plan.Step, rows []row) {
 		if j.read(sel); step.Follows != nil {
 			j.done = j.result.settledBy([]value.Value{score, id}[:len(step.Follows)]...)
 		}
-		if j.err != nil || j.done {
+		if j.done {
 			return
 		}
 		sel.Keys, size = nil, min(4*size, batchRows)

@@ -31,7 +31,7 @@ type search struct {
 }
 
 // prepare checks a call's arguments, and does what it needs before the rows come.
-func (r *run) prepare(call *check.Expr, read *plan.Read, source textSource) {
+func (r *run) prepare(call *check.Expr, read *plan.Read) {
 	s := &search{}
 	if r.searches == nil {
 		r.searches = map[*check.Expr]*search{}
@@ -47,12 +47,8 @@ func (r *run) prepare(call *check.Expr, read *plan.Read, source textSource) {
 		}
 	default:
 		s.query = r.textQuery(call)
-		key := indexKey{call.Args[0].Var.Type, call.Args[0].Prop}
 		s.hits = sync.OnceValue(func() *text.Hits {
-			index, err := source.index(r.ctx, key, s.query, r.limits.IndexBytes)
-			r.fail(err)
-			hits := index.Search(r.ctx, s.query)
-			r.fail(r.ctx.Err())
+			hits := r.index(call.Args[0].Var.Type, call.Args[0].Prop, s.query).Search(r.ctx, s.query)
 			r.hold(hits.Bytes())
 			return hits
 		})
@@ -67,7 +63,7 @@ func (r *run) textQuery(call *check.Expr) *text.Query {
 	edits := 0.0
 	if call.Op == check.Fuzzy {
 		if edits = r.setting(call.Args[2]); len(sought) > maxFuzzyBytes {
-			r.fail(call.Args[1].Errorf("the query of fuzzy may have at most %d bytes", maxFuzzyBytes))
+			call.Args[1].Fail("the query of fuzzy may have at most %d bytes", maxFuzzyBytes)
 		}
 	}
 	return text.NewQuery(call.Args[0].Prop.Analyzer, sought, int(min(edits, math.MaxInt32)))
@@ -80,21 +76,16 @@ func (r *run) setting(e *check.Expr) float64 {
 		v = e.Value
 	}
 	if value.Float(v) < 0 {
-		r.fail(e.Errorf("%s cannot be negative here", e.Text))
+		e.Fail("%s cannot be negative here", e.Text)
 	}
 	return value.Float(v)
 }
 
 func (r *run) vector(given *check.Expr, dim int) []float32 {
 	if given.Type.Scalar == model.String {
-		r.fail(given.Errorf(
-			"nearest needs a Vector(%d), as the server embeds no text; pass a vector, or rank by bm25", dim))
+		given.Fail("nearest needs a Vector(%d), as the server embeds no text; pass a vector, or rank by bm25", dim)
 	}
-	v, err := value.Convert(given.Eval(r.in), given.Type, model.Type{Scalar: model.Vector, Dim: dim, Nullable: true})
-	if err != nil {
-		r.fail(given.Errorf("%s: %v", given.Text, err))
-	}
-	return value.Floats(v)
+	return value.Floats(given.As(model.Type{Scalar: model.Vector, Dim: dim, Nullable: true}, r.in, given.Text))
 }
 
 // rank runs one arm of an rrf, whose last key is the node.

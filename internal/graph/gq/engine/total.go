@@ -117,7 +117,7 @@ func (r *run) outcome(t *total, e *check.Expr) value.Value {
 	}
 	f, _ := sum.Float64()
 	if math.IsInf(f, 0) {
-		r.fail(e.Errorf("%s is beyond the range of F64", e.Text))
+		e.Fail("%s is beyond the range of F64", e.Text)
 	}
 	return f
 }
@@ -150,9 +150,6 @@ func (g *groups) add(rows []row) {
 		}
 		for i, e := range g.read.Aggregates {
 			g.run.add(&found.totals[i], e, in)
-		}
-		if g.err != nil {
-			return
 		}
 	}
 }

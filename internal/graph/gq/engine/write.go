@@ -13,7 +13,7 @@ import (
 
 // A mutation is some writes that share one budget.
 type mutation struct {
-	*run
+	*match
 	writes []check.Write
 	// steps holds those of each write's where.
 	steps             [][]plan.Step
@@ -22,31 +22,26 @@ type mutation struct {
 
 // Write runs writes in order. A mutation that is bound to pass its budget is refused before the first.
 func (e *Engine) Write(ctx context.Context, tx *store.Tx, in check.Inputs, writes []check.Write) error {
-	return e.within(ctx, tx, in, func(r *run) {
-		r.writing = true
-		m := newMutation(r, writes)
+	_, err := within(ctx, e, tx, in, func(r *run) (m mutation) {
+		m = newMutation(r, writes)
 		m.checkScans()
 		m.checkMatches()
 		for i, w := range writes {
 			ids := m.find(i)
-			if m.err != nil {
-				return
-			}
 			slices.Sort(ids) // so that every database reports the same fault first
-			m.fail(apply(tx, w, in, ids))
+			model.Abort(apply(tx, w, w.Values(in), ids))
 		}
+		return m
 	})
+	return err
 }
 
 // apply carries out a write on the entities that its where matched.
-func apply(tx *store.Tx, w check.Write, in check.Inputs, ids []string) error {
-	set, err := w.Values(in)
-	switch {
-	case err != nil:
-		return err
-	case w.Verb == check.Update:
+func apply(tx *store.Tx, w check.Write, set map[*model.Property]value.Value, ids []string) error {
+	switch w.Verb {
+	case check.Update:
 		return tx.Update(w.Type, set, ids...)
-	case w.Verb == check.Delete:
+	case check.Delete:
 		return tx.Delete(w.Type, ids...)
 	}
 	e := store.Entity{Values: make([]value.Value, len(w.Type.Properties))}
@@ -59,11 +54,11 @@ func apply(tx *store.Tx, w check.Write, in check.Inputs, ids []string) error {
 }
 
 func newMutation(r *run, writes []check.Write) mutation {
-	m := mutation{run: r, writes: writes, steps: make([][]plan.Step, len(writes)), mayMatch: r.limits.Matched}
+	m := mutation{&match{run: r}, writes, make([][]plan.Step, len(writes)), 0, r.Limits.Matched}
 	counted := map[*model.EntityType]bool{}
 	for i, w := range writes {
 		if w.Verb == check.Insert {
-			m.mayMatch += r.limits.MatchedPerEntity
+			m.mayMatch += r.Limits.MatchedPerEntity
 			continue
 		}
 		// A condition that always holds would come first, and hide the scan from the checks.
@@ -72,18 +67,16 @@ func newMutation(r *run, writes []check.Write) mutation {
 		})
 		if !counted[w.Type] {
 			counted[w.Type] = true
-			m.mayMatch += r.limits.MatchedPerEntity * r.state.Count(w.Type)
+			m.mayMatch += r.Limits.MatchedPerEntity * r.state.Count(w.Type)
 		}
 	}
 	return m
 }
 
-func (m *mutation) matcher() *match { return &match{run: m.run} }
-
 // find returns the ids that a write's where matches. An insert has none.
 func (m *mutation) find(i int) (ids []string) {
 	if where := m.writes[i].Where; where != nil {
-		m.matcher().pipeline(m.steps[i], func(rows []row) {
+		m.pipeline(m.steps[i], func(rows []row) {
 			for _, row := range rows {
 				ids = append(ids, row.id(where.Vars[0]))
 			}
@@ -95,7 +88,7 @@ func (m *mutation) find(i int) (ids []string) {
 
 // count charges what a write's where matches.
 func (m *mutation) count(i int) {
-	if totals := m.matcher().ask(m.steps[i], countAll); totals != nil {
+	if totals := m.ask(m.steps[i], countAll); totals != nil {
 		m.charge(totals[0].(int64))
 	} else {
 		m.find(i)
@@ -104,7 +97,7 @@ func (m *mutation) count(i int) {
 
 func (m *mutation) charge(matches int64) {
 	m.matched += matches
-	m.limit("matched_rows", m.matched, m.mayMatch, "update each entity in fewer statements")
+	limit("matched_rows", m.matched, m.mayMatch, "update each entity in fewer statements")
 }
 
 // checkScans adds up the types that the writes must go through whole, without reading any.
@@ -118,7 +111,7 @@ func (m *mutation) checkScans() {
 		if first.Kind != plan.Scan || first.Indexed > 0 {
 			continue
 		}
-		if m.matcher().delegate(first, m.steps[i][1:]).served {
+		if m.delegate(first, m.steps[i][1:]).served {
 			continue
 		}
 		if w.Verb == check.Delete {
@@ -128,7 +121,7 @@ func (m *mutation) checkScans() {
 			rows += m.state.Count(w.Type)
 		}
 	}
-	m.limit("examined_rows", rows, m.allowed,
+	limit("examined_rows", rows, m.allowed,
 		"a where without a key or an index examines its whole type; join statements with a list, or send fewer")
 }
 
@@ -142,25 +135,21 @@ func (m *mutation) checkMatches() {
 			most += m.state.Count(w.Type)
 		}
 	}
-	// The trial has its own copy of the budget.
-	trial, trialRun := *m, *m.run
-	trial.run = &trialRun
+	// This is only a trial, so its use of the budget is given back.
+	defer func(before meter) { m.meter, m.matched = before, 0 }(m.meter)
 	assigned := map[*model.Property][]value.Value{}
-	for i := 0; i < len(m.writes) && trial.matched+most > m.mayMatch && trial.err == nil; i++ {
+	for i := 0; i < len(m.writes) && m.matched+most > m.mayMatch; i++ {
 		w := m.writes[i]
 		if broad(i) {
 			most -= m.state.Count(w.Type)
 			if m.keepsMatches(w.Where, assigned) {
-				trial.count(i)
+				m.count(i)
 			}
 		}
-		set, err := w.Values(m.in)
-		trial.fail(err)
-		for p, v := range set {
+		for p, v := range w.Values(m.in) {
 			assigned[p] = append(assigned[p], v)
 		}
 	}
-	m.fail(trial.err)
 }
 
 // keepsMatches reports whether an entity that a where matches is sure to match it

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/lockstep/lockstep/internal/graph/model"
 )
 
 // The constants of Okapi BM25.
@@ -87,12 +89,14 @@ func (x Index) Slack() int {
 	return max(slack, 0)
 }
 
-// Segments returns those that the index holds.
-func (x Index) Segments() (all []*Segment) {
+// Bytes returns about how much memory it takes beside some segments, to which it adds its own.
+func (x Index) Bytes(counted map[*Segment]bool) (size int) {
 	for _, l := range x.layers {
-		all = append(all, l.Segment)
+		if !counted[l.Segment] {
+			counted[l.Segment], size = true, size+l.bytes
+		}
 	}
-	return all
+	return size
 }
 
 // A hit is a document of one layer, with a term's frequency in it or else its score.
@@ -109,7 +113,7 @@ type Hits struct {
 }
 
 // Search finds the documents that hold any of a query's terms, and scores them by BM25.
-// It stops short if ctx ends.
+// It aborts if ctx ends.
 func (x Index) Search(ctx context.Context, q *Query) *Hits {
 	var documents, tokens float64
 	for _, l := range x.layers {
@@ -119,9 +123,7 @@ func (x Index) Search(ctx context.Context, q *Query) *Hits {
 	found := make([][]hit, len(x.layers))
 	// Adding up in one order gives documents with the same terms exactly the same score.
 	for _, sought := range q.terms {
-		if ctx.Err() != nil {
-			break
-		}
+		model.Abort(ctx.Err())
 		holding := 0.0
 		for i, l := range x.layers {
 			found[i] = l.frequencies(q, sought)
