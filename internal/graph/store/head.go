@@ -114,10 +114,8 @@ func (s *Snapshot) firstRows(ctx context.Context, list, from string, p params) (
 		if s.guess.branch != Main { // where a new schema is a new head
 			holds += " AND " + latestSchema + " = " + p.bind(s.latestSchema)
 		}
-	} else if len(s.view) > 1 {
-		holds, p = "("+keptIn+") = ?", append(p, s.Commit.ID, s.view.top().segment)
 	} else {
-		return plainFirstRows(ctx, s, list, from, p)
+		holds, p = "("+keptIn+") = ?", append(p, s.Commit.ID, s.view.top().segment)
 	}
 	width := strings.Count(list, ",") + 1
 	sql := "SELECT " + list + ", NULL FROM " + from +

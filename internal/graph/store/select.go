@@ -59,7 +59,7 @@ type Batch = [][]value.Value
 // error. Unless sel is a Leaf, no connection is held meanwhile, so each may select in turn.
 func (s *Snapshot) Select(ctx context.Context, sel Selection, each func(Batch) error) error {
 	// The writer's dialect never changes, and is that of the readers.
-	return selector{ctx, sel, s.graph.writer.dialect, s.view, s, each}.run()
+	return try(selector{ctx, sel, s.graph.writer.dialect, s.view, s, each}.run)
 }
 
 // Select is [Snapshot.Select] on the state so far. each must not write.
@@ -67,29 +67,18 @@ func (tx *Tx) Select(ctx context.Context, sel Selection, each func(Batch) error)
 	if err := tx.do(sel.Type, func() {}); err != nil {
 		return err
 	}
-	return selector{ctx, sel, tx.c.dialect, tx.next.view, tx, each}.run()
+	return try(selector{ctx, sel, tx.c.dialect, tx.next.view, tx, each}.run)
 }
 
 // A rowSource is a [Snapshot] or a [Tx].
 type rowSource interface {
 	withRows(ctx context.Context, use func(*conn)) error
-	firstRows(ctx context.Context, list, from string, p params) (rows Batch, more bool, err error)
 }
 
 func (tx *Tx) withRows(_ context.Context, use func(*conn)) error {
 	err := try(func() { use(tx.c) })
 	tx.err = cmp.Or(tx.err, err)
 	return tx.err
-}
-
-func (tx *Tx) firstRows(ctx context.Context, list, from string, p params) (Batch, bool, error) {
-	return plainFirstRows(ctx, tx, list, from, p)
-}
-
-func plainFirstRows(ctx context.Context, s rowSource, list, from string, p params) (rows Batch, more bool, err error) {
-	sql := "SELECT " + list + " FROM " + from
-	err = s.withRows(ctx, func(c *conn) { rows, more = firstRows(c, sql, p, firstBatchSize) })
-	return rows, more, err
 }
 
 // A selector carries out one selection.
@@ -102,41 +91,36 @@ type selector struct {
 	each   func(Batch) error
 }
 
-func (s selector) run() error {
+func (s selector) run() {
 	if len(s.Fields) == 0 {
 		s.Fields = []*model.Property{nil}
-	}
-	if s.Totals != nil {
-		return s.totals()
-	}
-	if len(s.By) > 0 {
-		for keys := range slices.Chunk(s.Keys, 128) {
-			if err := s.found(keys); err != nil {
-				return err
-			}
-		}
-		return nil
 	}
 	served := slices.DeleteFunc(slices.Clone(s.Where), func(w Where) bool { return !w.Served(s.Type) })
 	otherIndex := slices.ContainsFunc(served, func(w Where) bool { return !s.Type.IsID(w.Property) })
 	switch {
-	case len(served) == 0 && s.startStream():
-		return s.stream(nil)
+	case s.Totals != nil:
+		s.totals()
+	case len(s.By) > 0:
+		for keys := range slices.Chunk(s.Keys, 128) {
+			s.found(keys)
+		}
+	case len(served) == 0 && s.streamed(nil):
 	case s.inIDOrder() && !otherIndex, s.Order == nil && s.Where == nil:
-		return s.scan()
+		s.scan()
+	default:
+		s.found(nil)
 	}
-	return s.found(nil)
 }
 
-// withRows has a statement that may go through a whole type stop with its context.
-func (s selector) withRows(ctx context.Context, use func(*conn)) error {
-	return s.source.withRows(ctx, func(c *conn) {
+// withConn lends a connection, on which a statement that may go through a whole type stops with its context.
+func (s selector) withConn(use func(*conn)) {
+	fail(s.source.withRows(s.ctx, func(c *conn) {
 		if sqlite, ok := c.session.(*sqliteSession); ok && s.By == nil {
 			sqlite.interruptible = true
 			defer func() { sqlite.interruptible = false }()
 		}
 		use(c)
-	})
+	}))
 }
 
 func (s selector) inIDOrder() bool {
@@ -183,7 +167,7 @@ func (s selector) from(p *params, keys [][]value.Value) string {
 		matches += " AND " + s.compare(t, by, "r.", "=", func() string { return "k.column" + strconv.Itoa(i+1) })
 	}
 	join := s.forEachKey
-	if s.Any || len(s.By) == 1 && Identifies(t, s.By[0]) {
+	if s.Any || len(s.By) == 1 && (s.By[0] == model.ID || slices.Equal(s.By, t.Key)) {
 		join = s.forEachID
 	}
 	return "(VALUES " + repeat("("+strings.Join(placeholders, ",")+")", count) + ") k" +
@@ -198,104 +182,104 @@ func (s selector) needsTable(w Where) bool {
 	return !s.Type.IsID(w.Property) || w.Served(s.Type) || w.Of == nil && w.Other != nil
 }
 
-func (s selector) deliver(rows Batch) error {
-	if len(rows) == 0 {
-		return nil
+func (s selector) deliver(rows Batch) {
+	if len(rows) > 0 {
+		fail(s.each(rows))
 	}
-	return s.each(rows)
 }
 
-func (s selector) firstSize() int {
-	if s.First > 0 {
-		return min(s.First, batchSize)
-	}
-	return batchSize
-}
+func (s selector) firstSize() int { return min(cmp.Or(s.First, batchSize), batchSize) }
 
 // scan goes through the type in the order of its ids.
-func (s selector) scan() error {
+func (s selector) scan() {
 	// The id comes first, whether or not it was asked for.
-	list, bounds, extra := s.list(), s.Where, 0
+	list, where, extra := s.list(), s.Where, 0
 	if !s.Type.IsID(s.Fields[0]) {
 		list, extra = "r.id, "+list, 1
 	}
-	for size := s.firstSize(); ; size = min(4*size, batchSize) {
-		var more bool
-		rows, err := borrow(s.ctx, s.withRows, func(c *conn) (rows Batch) {
-			rows, more = s.view.scan(c, s.Type, list, bounds, size)
-			return rows
-		})
-		if err != nil || len(rows) == 0 {
-			return err
+	isLowerBound := func(w Where) bool { return w.Op[0] == '>' && w.Served(s.Type) }
+	for size, more := s.firstSize(), true; more; size = min(4*size, batchSize) {
+		var rows Batch
+		if s.withConn(func(c *conn) { rows, more = s.view.scan(c, s.Type, list, where, size) }); more {
+			// The new lower bound replaces the others, as a database seeks by only one.
+			where = slices.DeleteFunc(slices.Clone(where), isLowerBound)
+			where = append(where, Where{Property: model.ID, Op: ">", Value: rows[len(rows)-1][0]})
 		}
-		// The new lower bound replaces the others, as a database seeks by only one.
-		bounds = slices.DeleteFunc(slices.Clone(bounds), func(w Where) bool { return w.Op[0] == '>' && w.Served(s.Type) })
-		bounds = append(bounds, Where{Property: model.ID, Op: ">", Value: rows[len(rows)-1][0]})
 		for i := range rows {
 			rows[i] = rows[i][extra:]
 		}
-		if err := s.each(rows); err != nil || !more {
-			return err
-		}
+		s.deliver(rows)
 	}
 }
 
 // found delivers the rows of some keys. Mostly one statement gives them all.
 // Otherwise it lists their numbers, and reads them a batch at a time.
-func (s selector) found(keys [][]value.Value) error {
-	if s.Order == nil || s.inIDOrder() && keys != nil {
-		var p params
-		from := s.from(&p, keys)
-		rows, more, err := s.source.firstRows(s.ctx, s.list(), from, p)
-		if err != nil {
-			return err
-		}
-		if !more {
-			return s.deliver(rows)
-		}
-		if s.startStream() {
-			return s.stream(keys)
-		}
+func (s selector) found(keys [][]value.Value) {
+	if (s.Order == nil || s.inIDOrder() && keys != nil) && (s.atOnce(keys) || s.streamed(keys)) {
+		return
 	}
 	size := math.MaxInt32
 	if s.Order != nil {
 		size = s.firstSize()
 	}
-	for done := 0; ; size *= 32 {
-		var p params
-		sql := s.numbers(&p, keys, done+size) + limitClause + " OFFSET ?"
-		numbers, err := borrow(s.ctx, s.withRows, func(c *conn) []int64 {
-			return collect(c, firstInteger, sql, append(p, int64(size), int64(done))...)
-		})
-		if err == nil {
-			err = s.numbered(numbers)
-		}
-		if err != nil || len(numbers) < size {
-			return err
-		}
-		done += size
+	read := func(numbers []int64) (rows Batch, fits bool) {
+		s.withConn(func(c *conn) { rows, fits = numbered(c, s.Type, s.list(), numbers) })
+		return rows, fits
 	}
+	for done := 0; ; done, size = done+size, 32*size {
+		var p params
+		var numbers []int64
+		sql := s.numbers(&p, keys, done+size) + limitClause + " OFFSET ?"
+		s.withConn(func(c *conn) { numbers = collect(c, firstInteger, sql, append(p, int64(size), int64(done))...) })
+		for _, rows := range inFittingBatches(numbers, read) {
+			s.deliver(rows)
+		}
+		if len(numbers) < size {
+			return
+		}
+	}
+}
+
+// atOnce delivers the rows of some keys if they fit one batch, and reports whether they do.
+func (s selector) atOnce(keys [][]value.Value) bool {
+	var p params
+	var rows Batch
+	var more bool
+	from := s.from(&p, keys)
+	if snapshot, ok := s.source.(*Snapshot); ok && (snapshot.unconfirmed() || len(s.view) > 1) {
+		var err error
+		rows, more, err = snapshot.firstRows(s.ctx, s.list(), from, p)
+		fail(err)
+	} else {
+		s.withConn(func(c *conn) { rows, more = firstRows(c, "SELECT "+s.list()+" FROM "+from, p, firstBatchSize) })
+	}
+	if !more {
+		s.deliver(rows)
+	}
+	return !more
 }
 
 // streams bounds those of the process, as each keeps a connection and fills its cache.
 var streams = semaphore.NewWeighted(4)
 
-func (s selector) startStream() bool { return s.Leaf && s.Order == nil && streams.TryAcquire(1) }
-
-// stream follows startStream, and delivers the rows of some keys while one statement gives them.
-func (s selector) stream(keys [][]value.Value) error {
+// streamed delivers the rows of some keys while one statement gives them, and reports whether it could.
+func (s selector) streamed(keys [][]value.Value) bool {
+	if !s.Leaf || s.Order != nil || !streams.TryAcquire(1) {
+		return false
+	}
 	defer streams.Release(1)
 	var p params
 	sql := "SELECT " + s.list() + " FROM " + s.from(&p, keys)
 	var refusal error // is no fault of the connection's
-	err := s.withRows(s.ctx, func(c *conn) {
+	s.withConn(func(c *conn) {
 		for rows := range batches(c, sql, p, batchSize) {
 			if refusal = s.each(rows); refusal != nil {
 				break
 			}
 		}
 	})
-	return cmp.Or(err, refusal)
+	fail(refusal)
+	return true
 }
 
 // numbers returns the SELECT of the rows' numbers, of which the first most are needed.
@@ -331,23 +315,4 @@ func (s selector) numbers(p *params, keys [][]value.Value, most int) string {
 		p.bind(int64(most))
 	}
 	return "SELECT r.row FROM (" + strings.Join(layers, " UNION ALL ") + ") r" + order
-}
-
-// numbered delivers the rows with some numbers.
-func (s selector) numbered(numbers []int64) (err error) {
-	read := func(numbers []int64) (rows Batch, fits bool) {
-		err = s.withRows(s.ctx, func(c *conn) {
-			rows, fits = numbered(c, s.Type, s.list(), numbers)
-		})
-		return rows, fits || err != nil
-	}
-	for _, rows := range inFittingBatches(numbers, read) {
-		if err != nil {
-			return err
-		}
-		if err := s.deliver(rows); err != nil {
-			return err
-		}
-	}
-	return nil
 }

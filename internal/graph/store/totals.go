@@ -26,7 +26,7 @@ const (
 	Sum Aggregate = "CAST(sum(# >> 32) AS BIGINT), CAST(sum(# & 4294967295) AS BIGINT)"
 )
 
-func (s selector) totals() error {
+func (s selector) totals() {
 	list := make([]string, len(s.Totals))
 	for i, t := range s.Totals {
 		of := "r." + column(s.Type, t.Property)
@@ -37,13 +37,9 @@ func (s selector) totals() error {
 	}
 	var p params
 	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + s.from(&p, nil)
-	totals, err := borrow(s.ctx, s.withRows, func(c *conn) []value.Value {
-		return one(c, s.readTotals, sql, p...)
-	})
-	if err != nil {
-		return err
-	}
-	return s.each(Batch{totals})
+	var totals []value.Value
+	s.withConn(func(c *conn) { totals = one(c, s.readTotals, sql, p...) })
+	s.deliver(Batch{totals})
 }
 
 func (s selector) readTotals(cells []value.Value) (totals []value.Value) {

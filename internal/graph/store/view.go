@@ -72,11 +72,6 @@ func unshadowed(above []layer, t *model.EntityType, alias string, p *params) (sq
 	return sql
 }
 
-// Identifies reports whether p is t's id or the whole of its key.
-func Identifies(t *model.EntityType, p *model.Property) bool {
-	return p == model.ID || len(t.Key) == 1 && t.Key[0] == p
-}
-
 func (v view) encode() []byte {
 	var numbers []int64
 	for _, l := range v {

@@ -45,9 +45,6 @@ const (
 	Ranked  Op = "ranked" // whether the call that is its argument can rank the row
 	Place   Op = "place"  // the row's rank in the arm of rrf that is its argument
 
-	// Union lists its arguments, and the items of those that are lists. Only a plan has one.
-	Union Op = "union"
-
 	Exists Op = "exists"
 	Absent Op = "absent" // not { ... }
 	Count  Op = "count"

@@ -63,6 +63,7 @@ func within[T any](ctx context.Context, e *Engine, s state, in check.Inputs, wor
 	limited, cancel := context.WithTimeout(ctx, e.Limits.Time)
 	defer cancel()
 	r := &run{Engine: e, meter: meter{allowed: e.Limits.Examined}, ctx: limited, state: s, in: in}
+	r.lists, r.searches = map[*check.Expr][]value.Value{}, map[*check.Expr]*search{}
 	r.snapshot, _ = s.(*store.Snapshot)
 	for _, t := range e.schema.Types {
 		r.allowed += e.Limits.ExaminedPerEntity * s.Count(t)

@@ -25,8 +25,6 @@ func (r *run) eval(e *check.Expr, in row) value.Value {
 		return r.connect(e.Args, no, yes, in)
 	case check.Or:
 		return r.connect(e.Args, yes, no, in)
-	case check.Union:
-		return r.union(e.Args, in)
 	case check.IsNull, check.NotNull:
 		return value.Bool((r.eval(e.Args[0], in) == nil) == (e.Op == check.IsNull))
 	case check.Count, check.Sum, check.Avg, check.Min, check.Max:
@@ -62,18 +60,6 @@ func (r *run) connect(operands []*check.Expr, decisive, otherwise value.Value, i
 	return otherwise
 }
 
-func (r *run) union(operands []*check.Expr, in row) value.Value {
-	var items []value.Value
-	for _, e := range operands {
-		if v := r.eval(e, in); e.Type.List {
-			items = append(items, value.Items(v)...)
-		} else if v != nil {
-			items = append(items, v)
-		}
-	}
-	return value.List(items)
-}
-
 // holds decides a comparison of two values that are not null.
 func (r *run) holds(e *check.Expr, left, right value.Value) bool {
 	switch e.Op {
@@ -97,20 +83,14 @@ func (r *run) holds(e *check.Expr, left, right value.Value) bool {
 	return e.Op == check.Equal || e.Op == check.AtMost || e.Op == check.AtLeast
 }
 
-// items returns the distinct items of the list that e gave, in order.
+// items returns the items of the list that e gave, in order if it is the request's.
 func (r *run) items(e *check.Expr, list value.Value) []value.Value {
-	items, known := r.lists[e]
-	if known {
-		return items
+	if !e.Fixed() {
+		return value.Items(list)
 	}
-	items = value.Items(list)
-	slices.SortFunc(items, value.Compare)
-	items = slices.CompactFunc(items, func(a, b value.Value) bool { return value.Compare(a, b) == 0 })
-	if e.Fixed() {
-		if r.lists == nil {
-			r.lists = map[*check.Expr][]value.Value{}
-		}
-		r.lists[e] = items
+	if r.lists[e] == nil {
+		r.lists[e] = value.Items(list)
+		slices.SortFunc(r.lists[e], value.Compare)
 	}
-	return items
+	return r.lists[e]
 }

@@ -54,9 +54,9 @@ func (m *match) hop(step *plan.Step, leaf bool, next sink) sink {
 	var joins []*join
 	for _, leg := range legs {
 		// A row looks for edges by their near end, and by the far one too if it has that.
-		by := plan.Access{Equal: []plan.Test{{Property: leg.near, Value: step.Var.ID}}, Indexed: 1}
+		by := plan.Access{Equal: []plan.Test{plan.Is(leg.near, step.Var)}, Indexed: 1}
 		if step.Closes {
-			if by.Equal = append(by.Equal, plan.Test{Property: leg.far, Value: far.ID}); plan.OnePerPair(leg.edge) {
+			if by.Equal = append(by.Equal, plan.Is(leg.far, far)); plan.OnePerPair(leg.edge) {
 				by.Indexed = 2
 			}
 		}

@@ -122,30 +122,32 @@ func (j *join) file(rows []row) {
 func (j *join) seek(one []row, start []value.Value) {
 	if len(start) == len(j.tests) {
 		j.encoded = value.AppendKey(j.encoded[:0], start...)
-		if place, known := j.places[string(j.encoded)]; known {
-			j.seekers[place] = append(j.seekers[place], one...)
-		} else {
+		if place, known := j.places[string(j.encoded)]; !known {
 			j.places[string(j.encoded)] = len(j.keys)
 			j.seekers, j.keys = append(j.seekers, one), append(j.keys, cloneInto(&j.allKeys, start[:len(j.By)]))
+		} else if others := j.seekers[place]; &others[len(others)-1][0] != &one[0][0] { // a value may come twice
+			j.seekers[place] = append(others, one...)
 		}
 		return
 	}
 	test := j.tests[len(start)]
-	choices := []value.Value{j.eval(test.Value, one[0])}
-	if test.Among {
-		choices = j.items(test.Value, choices[0])
-		j.examine(int64(max(0, len(choices)-1)))
-	}
-	for _, choice := range choices {
-		if v, fits := value.Fit(choice, test.Property.Type); fits {
-			j.seek(one, append(start, v))
+	for i, e := range test.Values {
+		choices := []value.Value{j.eval(e, one[0])}
+		if e.Type.List {
+			choices = j.items(e, choices[0])
+		}
+		j.examine(int64(max(0, len(choices)-1) + min(i, 1)))
+		for _, choice := range choices {
+			if v, fits := value.Fit(choice, test.Property.Type); fits {
+				j.seek(one, append(start, v))
+			}
 		}
 	}
 }
 
 // A sweep is the latest batch of a scan that gives every node, in the order of their ids.
 type sweep struct {
-	v     *check.Var
+	id    *check.Expr
 	nodes int
 }
 
@@ -158,7 +160,7 @@ func (j *join) selection() store.Selection {
 	}
 	// Finding a key costs as much as going through a few entities.
 	const keyCost = 4
-	swept := j.sweep.v != nil && j.tests[0].Value == j.sweep.v.ID && len(sel.By) == 1 && !sel.Any
+	swept := slices.Equal(j.tests[0].Values, []*check.Expr{j.sweep.id}) && len(sel.By) == 1 && !sel.Any
 	sel.Keys, sel.Dense = j.keys, swept && keyCost*len(j.keys) >= j.sweep.nodes
 	if sel.Dense || len(sel.By) < len(j.tests) {
 		order := func(a, b []value.Value) int { return slices.CompareFunc(a, b, value.Compare) }
@@ -175,7 +177,7 @@ func (j *join) read(sel store.Selection) {
 	for entities := range j.batches(sel) {
 		j.out.expect(len(entities))
 		if j.sweeps {
-			j.sweep = sweep{j.v, len(entities)}
+			j.sweep = sweep{j.v.ID, len(entities)}
 		}
 		for _, entity := range entities {
 			if j.pair(entity); j.done {

@@ -231,7 +231,7 @@ func (m *match) storedTotals(read *plan.Read) []value.Value {
 // ask returns totals over the solutions of some steps, or nil if the store cannot find those alone.
 func (m *match) ask(steps []plan.Step, totals ...store.Total) []value.Value {
 	first := &steps[0]
-	if first.Kind != plan.Scan || first.Text != nil || first.HasList() || first.Loops() {
+	if first.Kind != plan.Scan || first.Text != nil || first.Loops() || slices.ContainsFunc(first.Equal, plan.Test.Several) {
 		return nil
 	}
 	d := m.delegate(first, steps[1:])

@@ -33,9 +33,6 @@ type search struct {
 // prepare checks a call's arguments, and does what it needs before the rows come.
 func (r *run) prepare(call *check.Expr, read *plan.Read) {
 	s := &search{}
-	if r.searches == nil {
-		r.searches = map[*check.Expr]*search{}
-	}
 	r.searches[call] = s
 	switch call.Op {
 	case check.Nearest:

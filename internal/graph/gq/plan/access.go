@@ -24,61 +24,44 @@ type Access struct {
 	Sorts   bool
 }
 
-// A Test holds a property of the entity to what is known before it is found.
+// A Test holds a property of the entity to one of some values, or of their items if they
+// are lists. These are known before it is found.
 type Test struct {
 	Property *model.Property
-	Value    *check.Expr
-	// Among says that Value is a list of choices.
-	Among bool
+	Values   []*check.Expr
 }
 
-// asTest restates a filter as a test of one of v's properties, if it is one.
-func (p *planner) asTest(v *check.Var, f *check.Expr) (Test, bool) {
-	if f.Op == check.Or {
-		return p.asUnion(v, f.Args)
-	}
-	for i, side := range f.Args {
-		if f.Op != check.Equal && (f.Op != check.Has || i == 0) || side.Var != v || side.Prop == check.TypeName {
-			continue
-		}
-		if other := f.Args[1-i]; other.Fixed() || p.bound[other.Var] {
-			return Test{column(v.Type, side.Prop), other, f.Op == check.Has}, true
-		}
-	}
-	return Test{}, false
-}
+// Is returns the test that a property is a node's id.
+func Is(p *model.Property, node *check.Var) Test { return Test{p, []*check.Expr{node.ID}} }
 
-// asUnion finds an indexed property that every alternative sets to known values.
-func (p *planner) asUnion(v *check.Var, alternatives []*check.Expr) (Test, bool) {
-	for _, tuple := range v.Type.Indexed() {
-		property, union := column(v.Type, tuple[0]), &check.Expr{Op: check.Union}
-		for _, alternative := range alternatives {
-			if values := p.valuesOf(v, property, alternative); values != nil {
-				union.Args = append(union.Args, values)
+// Several reports whether there may be more than one value.
+func (t Test) Several() bool { return len(t.Values) > 1 || t.Values[0].Type.List }
+
+// tests returns those of v's properties that follow from a filter.
+func (p *planner) tests(v *check.Var, f *check.Expr) (tests []Test) {
+	for i, arg := range f.Args {
+		switch {
+		case f.Op == check.And || f.Op == check.Or && i == 0:
+			tests = append(tests, p.tests(v, arg)...)
+		case f.Op == check.Or:
+			tests = either(tests, p.tests(v, arg))
+		case (f.Op == check.Equal || f.Op == check.Has && i == 1) && arg.Var == v && arg.Prop != check.TypeName:
+			if other := f.Args[1-i]; other.Fixed() || p.bound[other.Var] {
+				tests = append(tests, Test{column(v.Type, arg.Prop), []*check.Expr{other}})
 			}
 		}
-		if len(union.Args) == len(alternatives) {
-			return Test{property, union, true}, true
-		}
 	}
-	return Test{}, false
+	return tests
 }
 
-// valuesOf returns the value or list to which a condition holds a property, or nil.
-func (p *planner) valuesOf(v *check.Var, property *model.Property, condition *check.Expr) *check.Expr {
-	parts := []*check.Expr{condition}
-	if condition.Op == check.And {
-		parts = condition.Args
-	}
-	for _, part := range parts {
-		if part.Op == check.Or {
-			continue
-		}
-		if t, ok := p.asTest(v, part); ok && t.Property == property {
-			return t.Value
+// either returns the tests that hold wherever those of one set do.
+func either(some, others []Test) (tests []Test) {
+	for _, t := range some {
+		if i := slices.IndexFunc(others, func(other Test) bool { return other.Property == t.Property }); i >= 0 {
+			tests = append(tests, Test{t.Property, slices.Concat(t.Values, others[i].Values)})
 		}
 	}
-	return nil
+	return tests
 }
 
 // column returns the one name for a key that is the id, and any other property as it is.
@@ -94,9 +77,7 @@ func (p *planner) scan(v *check.Var) Step {
 	best := Step{Kind: Scan, Var: v, cost: whole}
 	var tests []Test
 	for _, f := range p.filters {
-		if t, ok := p.asTest(v, f); ok {
-			tests = append(tests, t)
-		}
+		tests = append(tests, p.tests(v, f)...)
 		if slices.Contains(f.Vars(), v) && p.ready(f, v) && !hasBlock(f) && f.Op != check.Ranked {
 			best.cost = min(best.cost, filtered)
 		}
@@ -105,7 +86,7 @@ func (p *planner) scan(v *check.Var) Step {
 			best.Text, best.cost = f, byText
 		}
 	}
-	if slices.ContainsFunc(tests, func(t Test) bool { return !t.Among }) {
+	if slices.ContainsFunc(tests, func(t Test) bool { return !t.Several() }) {
 		best.cost = min(best.cost, byEquality)
 	}
 	for i, tuple := range v.Type.Indexed() {
@@ -115,7 +96,8 @@ func (p *planner) scan(v *check.Var) Step {
 		}
 	}
 	for _, t := range tests {
-		if best.Text == nil && !t.Among && !t.Value.Fixed() && !slices.Contains(best.Equal, t) {
+		used := slices.ContainsFunc(best.Equal, func(other Test) bool { return other.Values[0] == t.Values[0] })
+		if best.Text == nil && !t.Several() && !t.Values[0].Fixed() && !used {
 			best.Equal = append(best.Equal, t)
 		}
 	}
@@ -134,8 +116,8 @@ func byTuple(v *check.Var, tuple []*model.Property, identifies bool, tests []Tes
 	s := Step{Kind: Scan, Var: v, cost: byKey}
 	for _, p := range tuple {
 		p = column(v.Type, p)
-		find := func(among bool) int {
-			return slices.IndexFunc(tests, func(t Test) bool { return t.Property == p && t.Among == among })
+		find := func(several bool) int {
+			return slices.IndexFunc(tests, func(t Test) bool { return t.Property == p && t.Several() == several })
 		}
 		i := find(false)
 		if i < 0 && s.cost == byKey {
@@ -154,33 +136,26 @@ func byTuple(v *check.Var, tuple []*model.Property, identifies bool, tests []Tes
 	return s
 }
 
-// HasList reports whether a scan seeks each item of a list.
-func (a *Access) HasList() bool {
-	return slices.ContainsFunc(a.Equal, func(t Test) bool { return t.Among })
-}
-
 // followOrder sets Follows for a read's first scan, if it can.
 func (s *Step) followOrder(keys []check.Key) {
-	t := s.Var.Type
-	if s.Text != nil {
-		if s.Text.Op == check.Ranked && keys[0].Expr.Op == check.BM25 && keys[0].Descending {
-			s.Follows = keys[:1]
-			if len(keys) > 1 && keys[1].Expr.Var == s.Var && t.IsID(keys[1].Expr.Prop) && !keys[1].Descending {
-				s.Follows = keys[:2]
-			}
+	t, first := s.Var.Type, keys[0].Expr
+	if s.Text != nil && s.Text.Op == check.Ranked && first.Op == check.BM25 && keys[0].Descending {
+		s.Follows = keys[:1]
+		if len(keys) > 1 && keys[1].Expr.Var == s.Var && t.IsID(keys[1].Expr.Prop) && !keys[1].Descending {
+			s.Follows = keys[:2]
 		}
+	}
+	if s.Text != nil || s.Unique || slices.ContainsFunc(s.Equal, Test.Several) {
 		return
 	}
+	s.Sorts = !t.IsID(first.Prop) && (s.Indexed > 0 || !t.LeadsIndex(first.Prop))
 	for _, k := range keys {
 		// Databases disagree on where a large U64 belongs.
-		e := k.Expr
-		if s.Unique || s.HasList() || e.Var != s.Var || e.Prop == check.TypeName || e.Type.Scalar == model.U64 {
-			break
+		if e := k.Expr; e.Var != s.Var || e.Prop == check.TypeName || e.Type.Scalar == model.U64 {
+			return
 		}
-		if s.Follows = append(s.Follows, k); t.IsID(e.Prop) {
-			break
+		if s.Follows = append(s.Follows, k); t.IsID(k.Expr.Prop) {
+			return
 		}
 	}
-	first := keys[0].Expr.Prop
-	s.Sorts = s.Follows != nil && !t.IsID(first) && (s.Indexed > 0 || !t.LeadsIndex(first))
 }

@@ -181,7 +181,7 @@ func Steps(b *check.Block, exhaustive bool) []Step {
 		p.placeFilters(false)
 		if len(p.unread) > 0 {
 			v := p.unread[0]
-			byID := Access{Equal: []Test{{Property: model.ID, Value: v.ID}}, Indexed: 1}
+			byID := Access{Equal: []Test{Is(model.ID, v)}, Indexed: 1}
 			p.steps, p.unread = append(p.steps, Step{Kind: Fetch, Var: v, Access: byID}), p.unread[1:]
 			continue
 		}
@@ -260,7 +260,9 @@ func (p *planner) options() []Step {
 
 func (p *planner) expand(w *check.Walk) Step {
 	s := Step{Kind: Expand, Walk: w, Var: w.From, Closes: p.bound[w.From] && p.bound[w.To]}
-	if !p.bound[w.From] {
+	// A hop that leads back to a scan of a whole type takes one pass over the edges from there.
+	back := s.Closes && w.Max == 1 && p.exhaustive && p.steps[0].Var == w.To && p.steps[0].cost >= byEquality
+	if !p.bound[w.From] || back {
 		s.Var = w.To
 	}
 	switch {
