@@ -43,7 +43,9 @@ func newGraph(t testing.TB, schemaText, data string) *graph {
 	return g
 }
 
+// load takes NDJSON in which a line may go on after a comma.
 func (g *graph) load(mode load.Mode, data string) {
+	data = strings.ReplaceAll(data, ",\n", ",")
 	must(load.NDJSON(g.Context(), g.store, store.WriteOptions{Branch: g.branch}, mode, strings.NewReader(data), nil))
 }
 
@@ -69,7 +71,7 @@ func declare(body string) string {
 	if !strings.HasPrefix(body, "(") {
 		return "query q() { " + body + " }"
 	}
-	params, body, _ := strings.Cut(body, ") => ")
+	params, body, _ := strings.Cut(body, ") =>")
 	return "query q" + params + ") { " + body + " }"
 }
 
@@ -130,6 +132,11 @@ func brief(result *Result) string {
 	return strings.Join(rows, " ")
 }
 
+// briefAt returns the rows of a read at a commit.
+func (g *graph) briefAt(commit, text string) string {
+	return brief(must(g.readAt(must(g.store.At(g.Context(), commit)), text, ``)))
+}
+
 // expect checks a read's rows, in the form that brief gives.
 func (g *graph) expect(text, params, want string) {
 	g.Helper()
@@ -145,7 +152,8 @@ func (g *graph) affect(text, params string, nodes, edges int) store.Written {
 	g.Helper()
 	w, err := g.write(text, params)
 	if err != nil || w.AffectedNodes != nodes || w.AffectedEdges != edges {
-		g.Errorf("%s\naffects %d nodes and %d edges (%v), want %d and %d", text, w.AffectedNodes, w.AffectedEdges, err, nodes, edges)
+		g.Errorf("%s\naffects %d nodes and %d edges (%v), want %d and %d",
+			text, w.AffectedNodes, w.AffectedEdges, err, nodes, edges)
 	}
 	return w
 }
@@ -181,8 +189,10 @@ edge Keeps: Warden -> Hut { role: String? }
 edge Contains: Hut -> Hut`
 
 const hutData = `
-{"type":"Hut","data":{"slug":"alp","beds":40,"grade":"staffed","tags":["water","stove"],"notes":"Lake view","pos":[0,0],"map":"base64:aGk="}}
-{"type":"Hut","data":{"slug":"bog","beds":8,"grade":"basic","tags":["water"],"notes":"Lake shore, lake fishing","pos":[1,0]}}
+{"type":"Hut","data":{"slug":"alp","beds":40,"grade":"staffed","tags":["water","stove"],
+	"notes":"Lake view","pos":[0,0],"map":"base64:aGk="}}
+{"type":"Hut","data":{"slug":"bog","beds":8,"grade":"basic","tags":["water"],
+	"notes":"Lake shore, lake fishing","pos":[1,0]}}
 {"type":"Hut","data":{"slug":"col","grade":"basic","notes":"Windy ridge","pos":[0,3]}}
 {"type":"Hut","data":{"slug":"dam","beds":24,"grade":"staffed","notes":"Old mill by a lake","pos":[4,4]}}
 {"edge":"Trail","from":"alp","to":"bog","data":{"km":5}}

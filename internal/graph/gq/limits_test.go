@@ -23,7 +23,8 @@ func people(t testing.TB, n int) *graph {
 		for start := 0; start < n; start += batch {
 			var nodes, edges []store.Entity
 			for i := start; i < min(n, start+batch); i++ {
-				nodes = append(nodes, store.Entity{Values: []value.Value{personName(i), int64(i % 90), fmt.Sprintf("likes walking in valley %d", i%1000)}})
+				bio := fmt.Sprintf("likes walking in valley %d", i%1000)
+				nodes = append(nodes, store.Entity{Values: []value.Value{personName(i), int64(i % 90), bio}})
 				for k := range 3 {
 					edges = append(edges, store.Entity{From: personName(i), To: personName((3*i + k + 1) % n)})
 				}
@@ -42,8 +43,10 @@ func personName(i int) string { return fmt.Sprintf("p%07d", i) }
 func TestRunawayReadsAreRefused(t *testing.T) {
 	t.Parallel()
 	g := people(t, 200)
-	small := engine.Limits{IndexBytes: 1 << 20, Examined: 1000, ExaminedPerEntity: 5, SortBytes: 100_000, Rows: 300, Bytes: 20_000, Time: time.Minute}
-	g.compiler.engine.Limits = small
+	g.compiler.engine.Limits = engine.Limits{
+		Examined: 1000, ExaminedPerEntity: 5, SortBytes: 100_000, Rows: 300, Bytes: 20_000,
+		IndexBytes: 1 << 20, Time: time.Minute,
+	}
 	wide := `"` + strings.Repeat("x", 1000) + `" as x`
 	var scores strings.Builder
 	for i := range 40 {
@@ -51,20 +54,47 @@ func TestRunawayReadsAreRefused(t *testing.T) {
 	}
 	for _, tt := range [][2]string{
 		{`match { $a: P $b: P $c: P } return { count($a) }`, `examined_rows is over the limit of 5000`},
-		{`match { $a: P $b: P $a.age > $b.age $a.age < $b.age } return { $a }`, `examined_rows is over the limit of 5000`},
-		{`match { $a: P $b: P } return { $a } order { $b.age desc } limit 1`, `examined_rows is over the limit of 5000`},
-		{`match { $a: P not { $b: P $b.bio contains $a.name } } return { count($a) }`, `examined_rows is over the limit of 5000`},
+		{
+			`match { $a: P $b: P $a.age > $b.age $a.age < $b.age } return { $a }`,
+			`examined_rows is over the limit of 5000`,
+		},
+		{
+			`match { $a: P $b: P } return { $a } order { $b.age desc } limit 1`,
+			`examined_rows is over the limit of 5000`,
+		},
+		{
+			`match { $a: P not { $b: P $b.bio contains $a.name } } return { count($a) }`,
+			`examined_rows is over the limit of 5000`,
+		},
 		{`match { $a knows{99,99} $b } return { $a }`, `examined_rows is over the limit of 5000`},
-		{`match { $a: P $b: P } return { $a.name } order { rrf(bm25($a.bio, "in"), bm25($b.bio, "in")) } limit 1`, `examined_rows is over the limit of 5000`},
+		{
+			`match { $a: P $b: P } return { $a.name } order { rrf(bm25($a.bio, "in"), bm25($b.bio, "in")) } limit 1`,
+			`examined_rows is over the limit of 5000`,
+		},
 		{`match { $a knows $b } return { $a.age } order { $b.age }`, `result_rows is over the limit of 300`},
 		{`match { $a knows $b } return { $a.age } order { $b.age } limit 301`, `result_rows is over the limit of 300`},
 		{`match { $a knows $b } return { $a.name, $b.name, count($a) }`, `result_rows is over the limit of 300`},
 		{`match { $a: P } return { ` + wide + ` } limit 50`, `result_bytes is over the limit of 20000`},
-		{`match { $a: P } return { 1 } order { $a.age, ` + strings.TrimSuffix(wide, " as x") + ` }`, `sort_bytes is over the limit of 100000`},
-		{`match { $a knows $b } return { ` + wide + `, $a.name, count($a) } limit 1`, `sort_bytes is over the limit of 100000`},
-		{`match { $a: P } return { $a.name, sum(9223372036854775808), sum(9223372036854775809) } limit 1`, `sort_bytes is over the limit of 100000`},
-		{`match { $a: P } return { $a.name, count(distinct $a.age) } limit 1`, `sort_bytes is over the limit of 100000`},
-		{`match { $a: P } return { $a.name, max(` + strings.TrimSuffix(wide, " as x") + `) as x } limit 1`, `sort_bytes is over the limit of 100000`},
+		{
+			`match { $a: P } return { 1 } order { $a.age, ` + strings.TrimSuffix(wide, " as x") + ` }`,
+			`sort_bytes is over the limit of 100000`,
+		},
+		{
+			`match { $a knows $b } return { ` + wide + `, $a.name, count($a) } limit 1`,
+			`sort_bytes is over the limit of 100000`,
+		},
+		{
+			`match { $a: P } return { $a.name, sum(9223372036854775808), sum(9223372036854775809) } limit 1`,
+			`sort_bytes is over the limit of 100000`,
+		},
+		{
+			`match { $a: P } return { $a.name, count(distinct $a.age) } limit 1`,
+			`sort_bytes is over the limit of 100000`,
+		},
+		{
+			`match { $a: P } return { $a.name, max(` + strings.TrimSuffix(wide, " as x") + `) as x } limit 1`,
+			`sort_bytes is over the limit of 100000`,
+		},
 		{`match { $a: P } return { ` + scores.String() + ` } limit 1`, `sort_bytes is over the limit of 100000`},
 	} {
 		_, err := g.read(tt[0], ``)
@@ -78,11 +108,13 @@ func TestRunawayReadsAreRefused(t *testing.T) {
 	g.expect(`match { $a knows $b } return { $b.age, count($a) as n } order { n desc } limit 1`, ``, `0,9`)
 	g.expect(`match { $a: P { name: "p0000000" } $a knows{1,1000000} $b } return { count($b) }`, ``, `199`)
 	g.expect(`match { $a: P $b: P $a.age = $b.age } return { count($a) }`, ``, `460`)
-	if result, err := g.read(`match { $a knows $b $a.name < "p0000100" } return { 1 } order { $b.age }`, ``); err != nil || len(result.Rows) != 300 {
-		t.Errorf("got %v, want exactly as many rows as are allowed", err)
-	}
-	if result, err := g.read(`match { $a: P } return { `+wide+` } order { $a.name desc, $a.age } limit 10`, ``); err != nil || len(result.Rows) != 10 {
-		t.Errorf("got %v, want ten rows", err)
+	for read, rows := range map[string]int{
+		`match { $a knows $b $a.name < "p0000100" } return { 1 } order { $b.age }`:        300,
+		`match { $a: P } return { ` + wide + ` } order { $a.name desc, $a.age } limit 10`: 10,
+	} {
+		if result, err := g.read(read, ``); err != nil || len(result.Rows) != rows {
+			t.Errorf("%.100s: got %v, want %d rows", read, err, rows)
+		}
 	}
 }
 
@@ -117,7 +149,8 @@ func TestNarrowReadsExamineFewRows(t *testing.T) {
 	g.expect(`match { $a knows $b } return { $b.age } limit 2`, ``, `1 2`)
 	g.expect(`match { $b knows $c $a knows $b $a.name = "p0000001" } return { count($c) }`, ``, `9`)
 	g.expect(`match { $a knows{1,2} $b $b.name = "p0000100" } return { count($a) }`, ``, `12`)
-	g.expect(`match { $a: P { name: "p0000001" } $b: P { name: "p0000004" } $a knows{1,50} $b } return { $b.age }`, ``, `4`)
+	g.expect(`match { $a: P { name: "p0000001" } $b: P { name: "p0000004" } $a knows{1,50} $b }
+		return { $b.age }`, ``, `4`)
 }
 
 func TestReadStopsWithItsContext(t *testing.T) {

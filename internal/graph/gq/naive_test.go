@@ -53,15 +53,17 @@ func joins(e *entity, from, to string, undirected bool) bool {
 	return e.from == from && e.to == to || undirected && e.from == to && e.to == from
 }
 
+func (m world) leads(edge, from, to string, undirected bool) bool {
+	return slices.ContainsFunc(m[edge], func(e *entity) bool { return joins(e, from, to, undirected) })
+}
+
 // distance returns the fewest edges from one P to another, or 0 for no path.
 func (m world) distance(edge, from, to string, undirected bool) int {
 	reached := []string{from}
 	for d := 1; d <= len(m["P"]) && (d == 1 || from != to); d++ {
 		var next []string
 		for _, n := range m["P"] {
-			if slices.ContainsFunc(m[edge], func(e *entity) bool {
-				return slices.ContainsFunc(reached, func(r string) bool { return joins(e, r, n.id, undirected) })
-			}) {
+			if slices.ContainsFunc(reached, func(r string) bool { return m.leads(edge, r, n.id, undirected) }) {
 				next = append(next, n.id)
 			}
 		}
@@ -151,7 +153,9 @@ func (m world) bm25(document cell, query string) cell {
 			}
 		}
 		if f > 0 {
-			score += math.Log(1+(documents-holding+0.5)/(holding+0.5)) * f * 2.2 / (f + 1.2*(0.25+0.75*float64(len(words(document)))*documents/length))
+			rarity := math.Log(1 + (documents-holding+0.5)/(holding+0.5))
+			relativeLength := float64(len(words(document))) * documents / length
+			score += rarity * f * 2.2 / (f + 1.2*(0.25+0.75*relativeLength))
 		}
 	}
 	return rounded(score)

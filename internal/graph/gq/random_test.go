@@ -63,12 +63,14 @@ func (g *generator) graph() string {
 		}})
 	}
 	for _, k := range []float64{1, 2, 10} {
-		add("type", "C", &entity{id: fmt.Sprint(k), cells: map[string]cell{"k": k, "n": pick(g, numbers...), "s": pick(g, texts...)}})
+		cells := map[string]cell{"k": k, "n": pick(g, numbers...), "s": pick(g, texts...)}
+		add("type", "C", &entity{id: fmt.Sprint(k), cells: cells})
 	}
 	for _, edge := range [][2]string{{"Many", "P"}, {"One", "P"}, {"Owns", "C"}} {
 		for _, id := range g.Perm(7) {
-			e := &entity{fmt.Sprint(id), pick(g, g.model["P"]...).id, pick(g, g.model[edge[1]]...).id, map[string]cell{"n": pick(g, numbers...)}}
-			if edge[0] != "One" || !slices.ContainsFunc(g.model["One"], func(o *entity) bool { return joins(o, e.from, e.to, false) }) {
+			from, to := pick(g, g.model["P"]...).id, pick(g, g.model[edge[1]]...).id
+			e := &entity{fmt.Sprint(id), from, to, map[string]cell{"n": pick(g, numbers...)}}
+			if edge[0] != "One" || !g.model.leads("One", from, to, false) {
 				add("edge", edge[0], e)
 			}
 		}
@@ -130,13 +132,15 @@ func (g *generator) test(vars []variable) term[cell] {
 	left, right := g.scalar(vars, text), pick(g, g.scalar(vars, text), constant(pick(g, constants...)))
 	switch v := pick(g, vars...); {
 	case g.chance(6):
-		left, op, right = constant([]any{pick(g, constants...), pick(g, constants...), pick(g, constants...)}), "contains", left
+		list := []any{pick(g, constants...), pick(g, constants...), pick(g, constants...)}
+		left, op, right = constant(list), "contains", left
 	case v.typ == "P" && text && g.chance(4):
 		left, op = property(v, "tags"), "contains"
 	case v.typ == "P" && g.chance(8):
 		query := pick(g, texts...)
 		return term[cell]{fmt.Sprintf("search(%s.s, %q)", v.name, query), func(a assignment) cell {
-			return slices.ContainsFunc(words(a[v.name].cells["s"]), func(w string) bool { return slices.Contains(words(query), w) })
+			sought := func(w string) bool { return slices.Contains(words(query), w) }
+			return slices.ContainsFunc(words(a[v.name].cells["s"]), sought)
 		}}
 	case g.chance(4):
 		left, right = right, left
@@ -250,7 +254,7 @@ func (g *generator) walk(from, to variable, edge string, edgeVar *variable) term
 		case edgeVar != nil:
 			return joins(a[edgeVar.name], from, to, undirected)
 		case edge == "Owns":
-			return least == 1 && slices.ContainsFunc(g.model[edge], func(e *entity) bool { return joins(e, from, to, false) })
+			return least == 1 && g.model.leads(edge, from, to, false)
 		}
 		d := g.model.distance(edge, from, to, undirected)
 		return least <= d && d <= most
@@ -290,7 +294,8 @@ func (g *generator) fusion(v variable, solutions []assignment, limit int) (term[
 		var nodes []sortable
 		for _, n := range g.model["P"] {
 			score := arm.eval(assignment{v.name: n})
-			if score != nil && (!highest || score != 0.0) && slices.ContainsFunc(solutions, func(a assignment) bool { return a[v.name] == n }) {
+			matched := slices.ContainsFunc(solutions, func(a assignment) bool { return a[v.name] == n })
+			if score != nil && (!highest || score != 0.0) && matched {
 				nodes = append(nodes, sortable{[]cell{n.id}, []cell{score, n.id}})
 			}
 		}
@@ -359,9 +364,11 @@ func (g *generator) read() (string, [][]cell) {
 				highest = true
 			}
 			columns, ordered, descending = append(columns, score), true, descending || direction == "" && highest
-			solutions = slices.DeleteFunc(solutions, func(a assignment) bool { return score.eval(a) == nil || highest && score.eval(a) == 0.0 })
+			unranked := func(a assignment) bool { return score.eval(a) == nil || highest && score.eval(a) == 0.0 }
+			solutions = slices.DeleteFunc(solutions, unranked)
 		}
-		slices.SortFunc(vars, func(a, b variable) int { return strings.Index(match, a.name) - strings.Index(match, b.name) })
+		byMention := func(a, b variable) int { return strings.Index(match, a.name) - strings.Index(match, b.name) }
+		slices.SortFunc(vars, byMention)
 		for _, v := range vars {
 			ties = append(ties, term[cell]{eval: func(a assignment) cell { return a[v.name].id }})
 		}

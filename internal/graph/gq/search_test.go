@@ -16,7 +16,9 @@ func TestAnalyzers(t *testing.T) {
 		english: String @index(fulltext)
 	}`
 	var data strings.Builder
-	texts := []string{"The runners were RUNNING", "Cafe\u0301 in der Straße", "東京都庁のiPhone", "京都 only once more ΟΔΟΣ"}
+	texts := []string{
+		"The runners were RUNNING", "Cafe\u0301 in der Straße", "東京都庁のiPhone", "京都 only once more ΟΔΟΣ",
+	}
 	const line = `{"type":"D","data":{"k":%d,"plain":"%s","standard":"%[2]s","folded":"%[2]s","english":"%[2]s"}}`
 	for k, text := range texts {
 		fmt.Fprintf(&data, line+"\n", k, text)
@@ -97,7 +99,7 @@ func TestTheIndexOutlivesTheCommitItWasBuiltOn(t *testing.T) {
 	g := people(t, 20)
 	const count = `match { $a: P search($a.bio, "valley") } return { count($a) }`
 	proposal := g.affect(`query q() as commit { update P set { bio: "" } where age < 5 }`, ``, 5, 0).Commit.ID
-	if got := brief(must(g.readAt(must(g.store.At(t.Context(), proposal)), count, ``))); got != "15" {
+	if got := g.briefAt(proposal, count); got != "15" {
 		t.Errorf("the proposal has %s matches, want 15", got)
 	}
 	must(0, g.store.Drop(t.Context(), proposal))

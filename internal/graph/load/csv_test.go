@@ -14,7 +14,8 @@ import (
 )
 
 func fileURI(parts ...string) string {
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(parts...)), "/")}).String()
+	path := strings.TrimPrefix(filepath.ToSlash(filepath.Join(parts...)), "/")
+	return (&url.URL{Scheme: "file", Path: "/" + path}).String()
 }
 
 // A folder is a graph with one allowed directory.
@@ -47,7 +48,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const (
 		rows = "alp,40,true,1931-05-09,\"[\"\"a,b\"\"]\"\n\"b\nög\",,,,\n"
 		head = "slug,beds,open,built,tags\n"
-		want = `{"type":"Hut","data":{"id":"alp","slug":"alp","beds":40,"open":true,"built":"1931-05-09","tags":["a,b"]}}
+		want = "" +
+			`{"type":"Hut","data":{"id":"alp","slug":"alp","beds":40,"open":true,"built":"1931-05-09","tags":["a,b"]}}
 {"type":"Hut","data":{"id":"b\nög","slug":"b\nög","beds":null,"open":null,"built":null,"tags":null}}
 `
 	)
@@ -60,10 +62,13 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	for name, content := range saved(head + rows) {
 		check(name, CSV{Header: true}, content)
 	}
-	check("spaces after commas", CSV{Header: true}, "beds, slug, open, built, tags\n40, alp, true, 1931-05-09, \"[\"\"a,b\"\"]\"\n, \"b\nög\", , ,\n")
+	check("spaces after commas", CSV{Header: true},
+		"beds, slug, open, built, tags\n40, alp, true, 1931-05-09, \"[\"\"a,b\"\"]\"\n, \"b\nög\", , ,\n")
 	check("declaration order", CSV{}, rows)
-	check("columns over a header", CSV{Header: true, Columns: strings.Split("slug,beds,open,built,tags", ",")}, "A,B,C,D,E\n"+rows)
-	check("spreadsheet", CSV{Header: true, Delimiter: ";"}, " beds ;slug;open;built;tags;\n 40.0 ;alp;TRUE;1931-05-09;\"[\"\"a,b\"\"]\";\n;;;;;\n;\"b\nög\";;;;\n")
+	check("columns over a header", CSV{Header: true, Columns: strings.Split("slug,beds,open,built,tags", ",")},
+		"A,B,C,D,E\n"+rows)
+	check("spreadsheet", CSV{Header: true, Delimiter: ";"}, " beds ;slug;open;built;tags;\n"+
+		" 40.0 ;alp;TRUE;1931-05-09;\"[\"\"a,b\"\"]\";\n;;;;;\n;\"b\nög\";;;;\n")
 }
 
 func TestCSVEdges(t *testing.T) {
@@ -72,9 +77,11 @@ func TestCSVEdges(t *testing.T) {
 	trail := f.graph.Schema().EdgeFold("Trail")
 	must(f.load(CSV{Type: trail}, "bog,alp,\n"))
 	must(f.load(CSV{Type: trail, Header: true}, "km,id,to,from\n1.5,!first,bog,alp\n"))
-	wantPrefix(t, exported(t, f.graph, "Trail"), `{"edge":"Trail","from":"alp","to":"bog","data":{"id":"!first","km":1.5}}
+	wantPrefix(t, exported(t, f.graph, "Trail"),
+		`{"edge":"Trail","from":"alp","to":"bog","data":{"id":"!first","km":1.5}}
 {"edge":"Trail","from":"bog","to":"alp",`)
-	wantPrefix(t, refusal(f.load(CSV{Type: trail, Header: true}, "from,km\n")), "400 1:1: an edge needs the columns from and to")
+	wantPrefix(t, refusal(f.load(CSV{Type: trail, Header: true}, "from,km\n")),
+		"400 1:1: an edge needs the columns from and to")
 }
 
 func TestAnEmptyRowIsANodeWhereNothingIsRequired(t *testing.T) {
@@ -90,7 +97,8 @@ func TestAnEmptyRowIsANodeWhereNothingIsRequired(t *testing.T) {
 func TestBadCSVNamesLineAndCause(t *testing.T) {
 	f := newFolder(t)
 	for content, want := range map[string]string{
-		"slug;beds\nalp;1\n":       `1:1: Hut has no property "slug;beds"; if ";" separates the fields, add delimiter ";"`,
+		"slug;beds\nalp;1\n": `1:1: Hut has no property "slug;beds"; if ";" separates the fields, add delimiter ";"`,
+
 		"\"slug\";\"beds\"\n":      `1:1: extraneous or missing " in quoted-field; if ";" separates`,
 		"slug,Beds\n":              `1:1: Hut has no property "Beds"; the nearest is "beds"`,
 		"Huts\nslug\n":             `1:1: Hut has no property "Huts"; the nearest is "beds"; the header must be`,
@@ -109,7 +117,8 @@ func TestBadCSVNamesLineAndCause(t *testing.T) {
 	} {
 		wantPrefix(t, refusal(f.load(CSV{Header: true}, content)), "400 "+want)
 	}
-	wantPrefix(t, refusal(f.load(CSV{Columns: []string{"slug", "beds"}}, "slug,beds\n")), "400 1:1: this row holds the names of the columns")
+	wantPrefix(t, refusal(f.load(CSV{Columns: []string{"slug", "beds"}}, "slug,beds\n")),
+		"400 1:1: this row holds the names of the columns")
 	wantPrefix(t, refusal(f.load(CSV{Delimiter: "::"}, "")), "400 the delimiter must be one character")
 }
 
@@ -133,16 +142,25 @@ func TestCSVSource(t *testing.T) {
 	c := CSV{Type: f.graph.Schema().Lookup(model.Node, "Hut"), Mode: Append, Columns: []string{"slug"}}
 	inside := fileURI(f.dir) + "/"
 	for source, want := range map[string]string{
-		inside + "missing/a.csv": "424", inside: "424", inside + "large.csv": "413",
-		inside + "outer/a.csv": "400", inside + "outer/missing": "400", inside + "dangling": "400", inside + "loop": "400",
-		inside + "%2e%2e/my%20data%20too/a.csv": "400", fileURI(outside, "a.csv"): "400", filepath.Join(f.dir, "a.csv"): "400", "file:a.csv": "400",
+		inside + "missing/a.csv":                "424",
+		inside:                                  "424",
+		inside + "large.csv":                    "413",
+		inside + "outer/a.csv":                  "400",
+		inside + "outer/missing":                "400",
+		inside + "dangling":                     "400",
+		inside + "loop":                         "400",
+		inside + "%2e%2e/my%20data%20too/a.csv": "400",
+		fileURI(outside, "a.csv"):               "400",
+		filepath.Join(f.dir, "a.csv"):           "400",
+		"file:a.csv":                            "400",
 	} {
 		c.Source = source
 		wantPrefix(t, refusal(c.Explain(f.graph))+" from "+source, want)
 		wantPrefix(t, refusal(c.Load(t.Context(), f.graph, store.WriteOptions{})), want)
 	}
 	c.Source = inside + "inner"
-	wantPrefix(t, fmt.Sprint(must(c.Explain(f.graph))), "{3 , [slug] [types required properties distinct ids new ids @range(beds)]}")
+	wantPrefix(t, fmt.Sprint(must(c.Explain(f.graph))),
+		"{3 , [slug] [types required properties distinct ids new ids @range(beds)]}")
 	if loaded := must(c.Load(t.Context(), f.graph, store.WriteOptions{})); loaded.AffectedNodes != 1 {
 		t.Errorf("loaded %d nodes through a link", loaded.AffectedNodes)
 	}

@@ -71,7 +71,8 @@ func TestSpreadsheetColumnsAndTimes(t *testing.T) {
 func TestUpsertKeepsWhatIsAbsent(t *testing.T) {
 	f, _ := facts(t)
 	const cites = `{"edge":"Cites","from":"a","to":"a"`
-	must(lines(t, f.graph, Upsert, `{"type":"Fact","id":"a","data":{"k":"a","note":null}}`, cites+`,"data":{"page":7}}`))
+	must(lines(t, f.graph, Upsert, `{"type":"Fact","id":"a","data":{"k":"a","note":null}}`,
+		cites+`,"data":{"page":7}}`))
 	must(lines(t, f.graph, Upsert, cites+`,"id":"[\"a\",\"a\"]"}`))
 	f.wantExported(`"k":"a","n":1,"title":"T","note":null,"at":null,"scan":"base64:aGk="}}
 {"edge":"Cites","from":"a","to":"a","data":{"id":"[\"a\",\"a\"]","page":7}}`)

@@ -28,7 +28,8 @@ func must[T any](v T, err error) T {
 }
 
 func open(t testing.TB, sources ...string) *store.Graph {
-	g := must(store.Open(t.Context(), storetest.Database(t), must(model.Parse(schema)), store.Options{Sources: sources}))
+	opts := store.Options{Sources: sources}
+	g := must(store.Open(t.Context(), storetest.Database(t), must(model.Parse(schema)), opts))
 	t.Cleanup(func() { _ = g.Close() })
 	return g
 }
@@ -70,12 +71,16 @@ func wantPrefix(t *testing.T, got, want string) {
 func saved(text string) map[string]string {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	return map[string]string{
-		"clean": text, "BOM and CRLF": "\uFEFF" + crlf, "no last newline": strings.TrimSuffix(text, "\n"), "blank lines": "\n" + text + " \n\n",
-		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
+		"clean":           text,
+		"BOM and CRLF":    "\uFEFF" + crlf,
+		"no last newline": strings.TrimSuffix(text, "\n"),
+		"blank lines":     "\n" + text + " \n\n",
+		"UTF-16":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
 	}
 }
 
-const everything = `{"type":"Hut","data":{"id":"alp","slug":"alp","beds":40,"open":true,"built":"1931-05-09","tags":["a","é"]}}
+const everything = "" +
+	`{"type":"Hut","data":{"id":"alp","slug":"alp","beds":40,"open":true,"built":"1931-05-09","tags":["a","é"]}}
 {"type":"Memo","id":"m1","data":{"id":7,"text":"two\nlines","scan":"base64:aGk="}}
 {"type":"Memo","id":"m2","data":{"id":7,"text":"","scan":"s3://scans/a"}}
 {"edge":"About","from":"m1","to":"alp","data":{"id":"a1"}}
@@ -86,7 +91,8 @@ func TestExportIsWhatWasLoaded(t *testing.T) {
 	for name, data := range saved(everything) {
 		g := open(t, "s3://scans")
 		loaded := must(lines(t, g, Append, data))
-		if got := fmt.Sprint(loaded.Nodes, loaded.Edges, loaded.AffectedNodes, loaded.AffectedEdges); got != "[{Hut 1} {Memo 2}] [{About 1} {Trail 1}] 3 2" {
+		got := fmt.Sprint(loaded.Nodes, loaded.Edges, loaded.AffectedNodes, loaded.AffectedEdges)
+		if got != "[{Hut 1} {Memo 2}] [{About 1} {Trail 1}] 3 2" {
 			t.Errorf("%s: counts are %s", name, got)
 		}
 		if got := exported(t, g); got != everything {
@@ -114,7 +120,8 @@ func TestModes(t *testing.T) {
 			t.Errorf("%d of %s, want %d", got, typeName, want)
 		}
 	}
-	must(lines(t, g, Append, path, "// the edge may come first", `{"data":{"slug":"alp","beds":3},"type":"Hut"}`, "\uFEFF"+bog))
+	must(lines(t, g, Append, path, "// the edge may come first",
+		`{"data":{"slug":"alp","beds":3},"type":"Hut"}`, "\uFEFF"+bog))
 	_, err := lines(t, g, Append, `{"type":"Hut","data":{"slug":"col"}}`, bog)
 	const conflict = "map[key_conflict:map[entity_id:bog entity_kind:node type_name:Hut]]"
 	if e, ok := errors.AsType[*store.Error](err); !ok || fmt.Sprint(e.Details) != conflict {
@@ -180,7 +187,8 @@ func FuzzNDJSON(f *testing.F) {
 		}
 		var out strings.Builder
 		err := must(g.Export(t.Context(), opts.Branch, nil))(&out)
-		if again := must(NDJSON(t.Context(), g, opts, Merge, strings.NewReader(out.String()), nil)); again.Commit != nil {
+		again := must(NDJSON(t.Context(), g, opts, Merge, strings.NewReader(out.String()), nil))
+		if again.Commit != nil {
 			t.Errorf("the export differs from the graph:\n%s", &out)
 		}
 		if err := errors.Join(err, g.DeleteBranch(t.Context(), opts.Branch)); err != nil {

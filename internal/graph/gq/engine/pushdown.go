@@ -36,10 +36,10 @@ func (m *match) delegate(step *plan.Step, rest []plan.Step) delegation {
 	if m.result != nil && step == &m.result.read.Steps[0] {
 		t.legs = new(4)
 	}
-	d := t.delegate(rest, func(store.Where) bool { return true })
+	d := t.delegate(rest)
 	// A write's budget must count all that the store finds by an index, so it does the other tests itself.
-	if m.snapshot == nil && (d.served || step.Indexed > 0) {
-		return t.delegate(rest, func(w store.Where) bool { return w.Served(step.Var.Type) })
+	if t.onlyServed = m.snapshot == nil && (d.served || step.Indexed > 0); t.onlyServed {
+		return t.delegate(rest)
 	}
 	return d
 }
@@ -47,13 +47,14 @@ func (m *match) delegate(step *plan.Step, rest []plan.Step) delegation {
 // A translator restates the filters that are about one variable.
 type translator struct {
 	*run
-	v *check.Var
+	v          *check.Var
+	onlyServed bool
 	// legs is how many more the blocks may have, which are among steps.
 	legs  *int
 	steps []plan.Step
 }
 
-func (t translator) delegate(steps []plan.Step, wanted func(store.Where) bool) delegation {
+func (t translator) delegate(steps []plan.Step) delegation {
 	d := delegation{uses: map[int]int{}}
 	for t.steps = steps; len(steps) > 0 && (steps[0].Kind == plan.Filter || steps[0].Kind == plan.Subquery); {
 		step := steps[0]
@@ -66,7 +67,7 @@ func (t translator) delegate(steps []plan.Step, wanted func(store.Where) bool) d
 		if w.Op == "and" {
 			all = w.Parts
 		}
-		if !ok || !wanted(all[0]) {
+		if !ok || t.onlyServed && !all[0].Served(t.v.Type) {
 			continue
 		}
 		d.where, d.served = append(d.where, all...), d.served || all[0].Served(t.v.Type)
@@ -88,19 +89,22 @@ func (t translator) exists(block *check.Expr) (store.Where, bool) {
 		return some, false
 	}
 	steps := t.steps[slices.IndexFunc(t.steps, func(s plan.Step) bool { return s.Expr == block })].Inner
-	if len(steps) == 0 || steps[0].Kind != plan.Expand || steps[0].Var != t.v || steps[0].Closes || steps[0].Walk.Max > 1 {
+	if len(steps) == 0 {
 		return some, false
 	}
-	hop, rest, always := &steps[0], steps[1:], func(store.Where) bool { return true }
+	hop, rest := &steps[0], steps[1:]
+	if hop.Kind != plan.Expand || hop.Var != t.v || hop.Closes || hop.Walk.Max > 1 {
+		return some, false
+	}
 	var onEdge []store.Where
 	if edge := hop.Walk.Var; edge != nil && edge.Type != nil {
-		d := translator{run: t.run, v: edge}.delegate(rest, always)
+		d := translator{run: t.run, v: edge}.delegate(rest)
 		onEdge, rest = d.where, d.rest
 	}
 	if len(rest) > 0 && rest[0].Kind == plan.Fetch {
 		rest = rest[1:]
 	}
-	far := translator{run: t.run, v: hop.Far()}.delegate(rest, always)
+	far := translator{run: t.run, v: hop.Far()}.delegate(rest)
 	for _, leg := range legsOf(hop) {
 		w := store.Where{Op: "exists", Property: model.ID, Of: leg.edge, Other: leg.near, Parts: slices.Clip(onEdge)}
 		if far.where != nil {
@@ -205,12 +209,12 @@ func (m *match) storedTotals(read *plan.Read) []value.Value {
 	var asked []store.Total
 	for _, e := range read.Aggregates {
 		p, f := model.ID, storedAggregates[e.Op]
-		if e.Args != nil && e.Args[0].Var != read.Steps[0].Var {
-			return nil
-		} else if e.Args != nil {
-			p = e.Args[0].Prop
+		if e.Args != nil {
+			if p = e.Args[0].Prop; p == nil || p == check.TypeName || e.Args[0].Var != read.Steps[0].Var {
+				return nil
+			}
 		}
-		if e.Distinct || p == nil || p == check.TypeName || p.Type.Scalar == model.U64 || f == store.Sum && !p.Type.Integer() {
+		if e.Distinct || p.Type.Scalar == model.U64 || f == store.Sum && !p.Type.Integer() {
 			return nil
 		}
 		if asked = append(asked, store.Total{Func: f, Property: p}); e.Op == check.Avg {
@@ -231,7 +235,8 @@ func (m *match) storedTotals(read *plan.Read) []value.Value {
 // ask returns totals over the solutions of some steps, or nil if the store cannot find those alone.
 func (m *match) ask(steps []plan.Step, totals ...store.Total) []value.Value {
 	first := &steps[0]
-	if first.Kind != plan.Scan || first.Text != nil || first.Loops() || slices.ContainsFunc(first.Equal, plan.Test.Several) {
+	listed := first.Text != nil || slices.ContainsFunc(first.Equal, plan.Test.Several)
+	if first.Kind != plan.Scan || listed || first.Loops() {
 		return nil
 	}
 	d := m.delegate(first, steps[1:])
