@@ -29,7 +29,7 @@ func TestStressGraphGroupsOfManyTotals(t *testing.T) {
 	g := startStressedGraphd(t)
 	g.mustLoad("", docLines(0, 50_000, 0, ""))
 	var sums strings.Builder
-	for i := range 100 {
+	for i := range 150 {
 		fmt.Fprintf(&sums, "sum(%d.5) ", i)
 	}
 	underLoad(t, g.process, graphMemoryMB, g.politeWrites("busy"), func() {
