@@ -45,7 +45,7 @@ func TestRunawayReadsAreRefused(t *testing.T) {
 	g := people(t, 200)
 	g.compiler.engine.Limits = engine.Limits{
 		Examined: 1000, ExaminedPerEntity: 5, SortBytes: 100_000, Rows: 300, Bytes: 20_000,
-		IndexBytes: 1 << 20, Time: time.Minute,
+		IndexBytes: 1 << 20, BatchRows: 1024, Time: time.Minute,
 	}
 	wide := `"` + strings.Repeat("x", 1000) + `" as x`
 	var scores strings.Builder

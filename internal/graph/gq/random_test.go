@@ -400,6 +400,8 @@ func TestRandomReads(t *testing.T) {
 		if seed%2 == 1 {
 			g = g.fork(fmt.Sprint("b", seed))
 		}
+		// Small batches have each step run many times, as it does on a large graph.
+		g.compiler.engine.Limits.BatchRows = []int{1024, 2, 1}[seed%3]
 		data := random.graph()
 		g.load("overwrite", data)
 		for range reads {

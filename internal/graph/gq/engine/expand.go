@@ -38,7 +38,7 @@ func (m *match) expand(step *plan.Step, rest []plan.Step, last sink) sink {
 	next := m.pipeline(rest, last)
 	switch w := step.Walk; {
 	case w.Max > 1 && w.From.Type == w.To.Type:
-		out := &output{next: next}
+		out := m.output(next)
 		return func(rows []row) { m.travel(step, rows, out) }
 	case w.Min > 1: // no path goes on from a node of another type
 		return func([]row) {}

@@ -24,7 +24,7 @@ type join struct {
 	// compared holds the places of the fields that the tests are about.
 	tests    []plan.Test
 	compared []int
-	out      output
+	out      *output
 	// counted says that the pairs count as examined, and sweeps that each batch is a [sweep].
 	counted, sweeps bool
 
@@ -52,7 +52,7 @@ type join struct {
 
 // newJoin returns a join that reads the fields of v that have more uses than those that the store takes over.
 func (m *match) newJoin(t *model.EntityType, v *check.Var, by plan.Access, taken map[int]int, next sink) *join {
-	j := &join{match: m, v: v, tests: by.Equal, out: output{next: next}, counted: true}
+	j := &join{match: m, v: v, tests: by.Equal, out: m.output(next), counted: true}
 	if j.Type = t; v != nil {
 		j.Fields = slices.Clone(v.Fields)
 	}
@@ -96,11 +96,7 @@ func (j *join) take(rows []row) {
 		j.sweep = sweep{}
 	}
 	for key := range j.places {
-		for _, entity := range j.table[key] {
-			if j.pair(entity); j.done {
-				return
-			}
-		}
+		j.pairAll(j.table[key])
 	}
 	j.out.flush()
 }
@@ -179,11 +175,7 @@ func (j *join) read(sel store.Selection) {
 		if j.sweeps {
 			j.sweep = sweep{j.v.ID, len(entities)}
 		}
-		for _, entity := range entities {
-			if j.pair(entity); j.done {
-				return
-			}
-		}
+		j.pairAll(entities)
 		j.out.flush()
 		if j.done = j.done || j.enough != nil && j.enough(entities); j.done {
 			return
@@ -214,25 +206,27 @@ func (j *join) seeking(entity []value.Value) []row {
 	return j.seekers[place]
 }
 
-// pair gives a row for each that looks for an entity.
-func (j *join) pair(entity []value.Value) {
-	partners := j.seeking(entity)
-	if len(partners) > 0 && j.skip != nil && j.skip(entity) {
-		partners = nil
-	}
-	if j.counted {
-		j.examine(int64(max(1, len(partners))))
-	}
-	if j.typeName >= 0 {
-		entity[j.typeName] = j.Type.Name
-	}
-	for _, in := range partners {
-		to := j.out.add(in)
-		if j.v != nil {
-			to[j.v.Slot] = entity
+// pairAll gives a row for each entity and each row that looks for it.
+func (j *join) pairAll(entities store.Batch) {
+	for i := 0; i < len(entities) && !j.done; i++ {
+		entity, partners := entities[i], j.seeking(entities[i])
+		if len(partners) > 0 && j.skip != nil && j.skip(entity) {
+			partners = nil
 		}
-		if j.complete != nil {
-			j.complete(to, entity)
+		if j.counted {
+			j.examine(int64(max(1, len(partners))))
+		}
+		if j.typeName >= 0 {
+			entity[j.typeName] = j.Type.Name
+		}
+		for _, in := range partners {
+			to := j.out.add(in)
+			if j.v != nil {
+				to[j.v.Slot] = entity
+			}
+			if j.complete != nil {
+				j.complete(to, entity)
+			}
 		}
 	}
 }

@@ -22,6 +22,8 @@ type Limits struct {
 	Time        time.Duration
 	// IndexBytes bounds the text indexes that an engine keeps.
 	IndexBytes int
+	// BatchRows is the most that go from one step to the next at once.
+	BatchRows int
 }
 
 // defaultLimits are those that the references state.
@@ -32,6 +34,7 @@ var defaultLimits = Limits{
 	Rows:      250_000, Bytes: 64 << 20,
 	Time:       2 * time.Minute,
 	IndexBytes: 256 << 20,
+	BatchRows:  1024,
 }
 
 // A meter counts what a run has used.

@@ -9,9 +9,6 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
-// batchRows is the most rows that go from one step to the next at once.
-const batchRows = 1024
-
 // A row is a solution in the making. A variable's slot holds its [check.Var.Fields],
 // and a block's slot its one result.
 type row [][]value.Value
@@ -109,20 +106,24 @@ func (r *run) subquery(step *plan.Step, next sink) sink {
 	}
 }
 
-// An output gathers the rows that a step gives into batches.
+// An output gathers the rows that a step gives into batches. It must be flushed
+// before the step returns, even if no more are needed.
 type output struct {
 	next sink
+	size int
 	rows []row
 	// slots backs the rows.
 	slots row
 }
 
+func (r *run) output(next sink) *output { return &output{next: next, size: r.Limits.BatchRows} }
+
 // expect makes room in an empty output.
-func (o *output) expect(rows int) { o.rows = slices.Grow(o.rows, min(rows, batchRows)) }
+func (o *output) expect(rows int) { o.rows = slices.Grow(o.rows, min(rows, o.size)) }
 
 // add gives a copy of a row, which the caller completes at once.
 func (o *output) add(from row) row {
-	if len(o.rows) == batchRows {
+	if len(o.rows) == o.size {
 		o.flush()
 	}
 	if len(o.rows) == 0 {

@@ -128,10 +128,12 @@ func (res *result) trim() {
 }
 
 // fitsBatch reports whether one batch of solutions is sure to reach the limit.
-func (res *result) fitsBatch() bool { return !res.read.Distinct && res.read.Limit < batchRows }
+func (res *result) fitsBatch() bool {
+	return !res.read.Distinct && res.read.Limit < int64(res.Limits.BatchRows)
+}
 
 // wanted returns how many entities in the read's order are likely to settle it.
-func (res *result) wanted() int { return int(min(res.read.Limit, batchRows-1)) + 1 }
+func (res *result) wanted() int { return int(min(res.read.Limit, int64(res.Limits.BatchRows))) + 1 }
 
 // settledBy is told that no row to come has leading keys before these. It reports
 // whether none of them can then be in the result.

@@ -74,7 +74,8 @@ func (m *match) followOrder(j *join, keys []check.Key) {
 // takeListed is take for the entities that a text index lists, the best first.
 func (j *join) takeListed(step *plan.Step, rows []row) {
 	j.file(rows)
-	sel, size := store.Selection{Type: j.Type, Fields: j.Fields, By: []*model.Property{model.ID}}, batchRows
+	sel := store.Selection{Type: j.Type, Fields: j.Fields, By: []*model.Property{model.ID}}
+	size := j.Limits.BatchRows
 	if step.Follows != nil {
 		size = j.result.wanted()
 	}
@@ -88,7 +89,7 @@ func (j *join) takeListed(step *plan.Step, rows []row) {
 		if j.done {
 			return
 		}
-		sel.Keys, size = nil, min(4*size, batchRows)
+		sel.Keys, size = nil, min(4*size, j.Limits.BatchRows)
 	}
 	j.read(sel)
 }
