@@ -204,7 +204,7 @@ func (l loader) open(h *held, e entry) (err error) {
 		if l.onUpstreamHost(e.TokenEndpoint) {
 			e.Transport = l.upstream.Transport
 		}
-		x, err := e.Exchange.Open(l.dir, credential.Slot{})
+		x, err := e.Open(l.dir, credential.Slot{})
 		if e.Grant == credential.TokenExchange {
 			h.own = &perCaller{identify: tokenOf, open: x.For}
 		} else {
