@@ -70,24 +70,18 @@ func (c *Compiler) Parse(text string) (*Source, error) {
 		s.names = append(s.names, d.Name.Text)
 		s.queries[d.Name.Text] = sync.OnceValue(func() *Query { return c.check(d) })
 	}
-	c.remember(text, s)
+	if len(text) <= cachedSourceBytes {
+		c.remember(text, s)
+	}
 	return s, nil
 }
 
-// remember caches a source, evicting others at random to make room.
+// remember caches a source. A full cache starts afresh.
 func (c *Compiler) remember(text string, s *Source) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(text) > cachedSourceBytes || c.cache[text] != nil {
-		return
-	}
-	c.cached += len(text)
-	for old := range c.cache {
-		if c.cached <= cacheBytes {
-			break
-		}
-		delete(c.cache, old)
-		c.cached -= len(old)
+	if c.cached += len(text); c.cached > cacheBytes {
+		c.cache, c.cached = map[string]*Source{}, len(text)
 	}
 	c.cache[text] = s
 }

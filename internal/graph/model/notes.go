@@ -28,19 +28,34 @@ var usages = []struct{ name, usage string }{
 	{"@rename_from", `@rename_from("old")`},
 }
 
-// remark takes a note that is no constraint. It sets renamedFrom if the note is
-// a rename, and warns of one that was probably meant to have an effect.
-func (c *compiler) remark(n note, renamedFrom *string) {
-	if n.Text == "@rename_from" && n.argument != "" {
-		*renamedFrom = n.argument
-		return
+// remark takes a note that is no constraint, and warns of one that was probably meant
+// to have an effect. What it returns sets an earlier name, if the note gives one.
+func (c *compiler) remark() func(renamedFrom *string) {
+	name, first := c.Next(), ""
+	if c.Accept("(") {
+		for first = c.argument(); c.Accept(","); c.argument() {
+			c.Take(Word)
+			c.Expect("=")
+		}
+		c.Expect(")")
+	}
+	if name.Text == "@rename_from" && first != "" {
+		return func(renamedFrom *string) { *renamedFrom = first }
 	}
 	for _, known := range usages {
-		if resembles(strings.ToLower(n.Text), known.name) {
-			c.warnings = append(c.warnings, *n.Errorf("%s does nothing here; write %s", n.Text, known.usage))
-			return
+		if resembles(strings.ToLower(name.Text), known.name) {
+			c.warnings = append(c.warnings, *name.Errorf("%s does nothing here; write %s", name.Text, known.usage))
+			break
 		}
 	}
+	return func(*string) {}
+}
+
+func (p *Parser) argument() string {
+	if !p.AtA(Quoted) && !p.AtA(Number) && !p.AtA(Word) {
+		p.Unexpected()
+	}
+	return strings.Trim(p.Next().Text, `"`)
 }
 
 // resembles reports whether a name is a slip of the hand away from a known one.
@@ -54,25 +69,30 @@ func resembles(name, known string) bool {
 	return sameLetters || levenshtein.ComputeDistance(name, known) <= edits
 }
 
-// fullText applies the @index(fulltext) that follows p.
-func (c *compiler) fullText(t *EntityType, p *Property, n note) {
-	if named := t.Property("fulltext"); named != nil && n.options == nil {
-		c.tuple(t, n.Token, []Token{{n.Position, Word, named.Name}}, c.declaredProperty)
-		return
-	}
-	if t.Kind == Edge || p.Type.Scalar != String || p.Type.List {
-		c.errorf(n.Position, "@index(fulltext) follows a String property of a node, which %s is not", p.Name)
-	}
-	p.Analyzer = English
-	for _, o := range n.options {
-		switch {
-		case o.name.Text == "scorer" && o.value == "bm25_v1":
-		case o.name.Text != "analyzer":
-			c.errorf(o.name.Position, `@index(fulltext) takes analyzer = "..." and scorer = "bm25_v1"`)
-		case !slices.Contains([]Analyzer{Standard, StandardFolded, English}, Analyzer(o.value)):
-			c.errorf(o.name.Position, "the analyzers are %s, %s and %s", Standard, StandardFolded, English)
+// fullText takes the @index(fulltext) that follows a property, and returns what applies it.
+func (c *compiler) fullText() func(*EntityType, *Property) {
+	kind, analyzer := c.Next(), English
+	c.Expect("(", "fulltext")
+	bare := !c.At(",")
+	for c.Accept(",") {
+		option := c.Take(Word)
+		c.Expect("=")
+		switch given := Analyzer(c.Unquoted().Text); {
+		case option.Text == "scorer" && given == "bm25_v1":
+		case option.Text != "analyzer":
+			c.errorf(option.Position, `@index(fulltext) takes analyzer = "..." and scorer = "bm25_v1"`)
+		case given != Standard && given != StandardFolded && given != English:
+			c.errorf(option.Position, "the analyzers are %s, %s and %s", Standard, StandardFolded, English)
 		default:
-			p.Analyzer = Analyzer(o.value)
+			analyzer = given
+		}
+	}
+	c.Expect(")")
+	return func(t *EntityType, p *Property) {
+		if bare && t.Property("fulltext") != nil {
+			c.tuple(t, kind, c.declaredProperty, Token{kind.Position, Word, "fulltext"})
+		} else if p.Analyzer = analyzer; t.Kind == Edge || p.Type.Scalar != String || p.Type.List {
+			c.errorf(kind.Position, "@index(fulltext) follows a String property of a node, which %s is not", p.Name)
 		}
 	}
 }

@@ -126,28 +126,22 @@ func (e *Expr) Ranks() bool { return e.Op == Nearest || e.Op == BM25 || e.Op == 
 // Aggregates reports whether e is an aggregate over the rows of a group.
 func (e *Expr) Aggregates() bool { return e.Block == nil && e.Op.aggregate() }
 
-// Parts yields e and the expressions within it, but not what lies inside a block.
-func (e *Expr) Parts(yield func(*Expr) bool) { e.visit(yield) }
-
-func (e *Expr) visit(yield func(*Expr) bool) bool {
-	stopped := func(arg *Expr) bool { return !arg.visit(yield) }
-	return yield(e) && (e.Block != nil || !slices.ContainsFunc(e.Args, stopped))
-}
-
-// Find returns the first of e's parts that passes a test, or nil.
-func (e *Expr) Find(test func(*Expr) bool) *Expr {
-	for part := range e.Parts {
-		if test(part) {
-			return part
-		}
+// Parts returns e and the expressions within it, but not what lies inside a block.
+func (e *Expr) Parts() []*Expr {
+	parts := []*Expr{e}
+	for i := 0; e.Block == nil && i < len(e.Args); i++ {
+		parts = append(parts, e.Args[i].Parts()...)
 	}
-	return nil
+	return parts
 }
+
+// Holds reports whether one of e's parts passes a test.
+func (e *Expr) Holds(test func(*Expr) bool) bool { return slices.ContainsFunc(e.Parts(), test) }
 
 // Vars returns the variables that must be bound for e to have a value.
 func (e *Expr) Vars() []*Var {
 	var vars []*Var
-	for part := range e.Parts {
+	for _, part := range e.Parts() {
 		if part.Var != nil {
 			vars = append(vars, part.Var)
 		} else if part.Block != nil {

@@ -27,7 +27,7 @@ func (b *Block) add(filter *Expr) {
 // plain refuses what has a value only once the rows are known, and returns e.
 func (e *Expr) plain(place string) *Expr {
 	const refusal = "%s cannot be used in %s, only in return and order"
-	for part := range e.Parts {
+	for _, part := range e.Parts() {
 		if part.Ranks() {
 			part.Fail(refusal, part.Op, place)
 		} else if part.Aggregates() {

@@ -112,7 +112,7 @@ func (e *Expr) same(other *Expr) bool { return e.Op == other.Op && e.Text == oth
 // one value for a group.
 func (r *Read) group() {
 	for _, output := range r.Outputs() {
-		for e := range output.Parts {
+		for _, e := range output.Parts() {
 			if !e.Aggregates() {
 				continue
 			}
@@ -128,7 +128,7 @@ func (r *Read) group() {
 		return
 	}
 	for _, column := range r.Columns {
-		if column.Expr.Find((*Expr).Aggregates) == nil {
+		if !column.Expr.Holds((*Expr).Aggregates) {
 			r.Group = append(r.Group, column.Expr)
 		}
 	}

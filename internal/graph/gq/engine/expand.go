@@ -101,7 +101,7 @@ type terrain struct {
 
 // travel gives a row for each node whose shortest distance is within the walk's bounds.
 func (m *match) travel(step *plan.Step, rows []row, out *output) {
-	w, far, byStart := step.Walk, step.Far(), rowsBy(step.Var, rows)
+	w, byStart := step.Walk, rowsBy(step.Var, rows)
 	t, starts := terrain{m, legsOf(step), map[string][]string{}}, slices.Sorted(maps.Keys(byStart))
 	// Setting out from all starts at once reads their surroundings in a few large statements.
 	if len(starts) > 1 {
@@ -114,32 +114,29 @@ func (m *match) travel(step *plan.Step, rows []row, out *output) {
 		}
 	}
 	for _, start := range starts {
-		if step.Closes {
-			t.reachEnds(step, start, byStart[start], out)
-			continue
-		}
-		rows := byStart[start]
-		for id, distance := range t.explore([]string{start}, w.Max) {
-			if rows = m.unsettled(rows); len(rows) == 0 {
-				break
-			}
-			for i := 0; distance >= w.Min && i < len(rows); i++ {
-				out.add(rows[i])[far.Slot] = []value.Value{id}
-				m.examine(int64(min(i, 1))) // the first is counted with its edge
-			}
-		}
+		t.reach(step, start, byStart[start], out)
 	}
 	out.flush()
 }
 
-// reachEnds gives those of some rows, which share a start, whose far end is within the walk's bounds.
-func (t terrain) reachEnds(step *plan.Step, start string, rows []row, out *output) {
-	byEnd := rowsBy(step.Far(), rows)
+// reach sets out from the start that some rows share, until none of them waits for a node.
+func (t terrain) reach(step *plan.Step, start string, waiting []row, out *output) {
+	var byEnd map[string][]row
+	if step.Closes {
+		byEnd, waiting = rowsBy(step.Far(), waiting), nil
+	}
 	for id, distance := range t.explore([]string{start}, step.Walk.Max) {
-		for i := 0; distance >= step.Walk.Min && i < len(byEnd[id]); i++ {
-			out.add(byEnd[id][i])
+		if distance >= step.Walk.Min {
+			for _, in := range byEnd[id] {
+				out.add(in)
+			}
+			for i, in := range waiting {
+				out.add(in)[step.Far().Slot] = []value.Value{id}
+				t.examine(int64(min(i, 1))) // the first is counted with its edge
+			}
 		}
-		if delete(byEnd, id); len(byEnd) == 0 {
+		delete(byEnd, id)
+		if waiting = t.unsettled(waiting); len(waiting)+len(byEnd) == 0 {
 			return
 		}
 	}

@@ -71,7 +71,7 @@ func (t translator) delegate(steps []plan.Step) delegation {
 			continue
 		}
 		d.where, d.served = append(d.where, all...), d.served || all[0].Served(t.v.Type)
-		for e := range step.Expr.Parts {
+		for _, e := range step.Expr.Parts() {
 			d.rest = slices.DeleteFunc(d.rest, func(s plan.Step) bool { return s.Expr == e })
 			if e.Var != nil {
 				d.uses[e.Slot]++

@@ -159,12 +159,13 @@ func (r *run) keepsMatches(where *check.Block, assigned map[*model.Property][]va
 	entity := make([]value.Value, len(where.Vars[0].Fields))
 	in := row{entity}
 	for _, filter := range where.Filters {
-		changed := filter.Find(func(e *check.Expr) bool { return assigned[e.Prop] != nil })
-		if changed == nil {
+		parts := slices.DeleteFunc(filter.Parts(), func(e *check.Expr) bool { return e.Prop == nil })
+		if !slices.ContainsFunc(parts, func(e *check.Expr) bool { return assigned[e.Prop] != nil }) {
 			continue
 		}
-		other := filter.Find(func(e *check.Expr) bool { return e.Prop != nil && e.Prop != changed.Prop })
-		if other != nil || len(assigned[changed.Prop]) > maxValues {
+		changed := parts[0]
+		other := slices.ContainsFunc(parts, func(e *check.Expr) bool { return e.Prop != changed.Prop })
+		if other || len(assigned[changed.Prop]) > maxValues {
 			return false
 		}
 		for _, v := range assigned[changed.Prop] {

@@ -139,7 +139,7 @@ func ForRead(checked *check.Read) *Read {
 // withSubqueries adds a step for each block that the expressions hold.
 func withSubqueries(steps []Step, exprs ...*check.Expr) []Step {
 	for _, whole := range exprs {
-		for e := range whole.Parts {
+		for _, e := range whole.Parts() {
 			if e.Block == nil || slices.ContainsFunc(steps, func(s Step) bool { return s.Expr == e }) {
 				continue
 			}
@@ -201,7 +201,7 @@ func (p *planner) ready(e *check.Expr, next *check.Var) bool {
 }
 
 func hasBlock(e *check.Expr) bool {
-	return e.Find(func(part *check.Expr) bool { return part.Block != nil }) != nil
+	return e.Holds(func(part *check.Expr) bool { return part.Block != nil })
 }
 
 // placeFilters adds the filters that are ready and hold a block, or else those that hold none.
