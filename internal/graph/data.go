@@ -47,8 +47,8 @@ func (s *Service) load(
 		Branch:        result.Branch,
 		BranchCreated: result.BranchCreated,
 		Mode:          p.Mode,
-		Nodes:         each(result.Nodes, loadedTypeOf),
-		Edges:         each(result.Edges, loadedTypeOf),
+		Nodes:         result.Nodes,
+		Edges:         result.Edges,
 		TotalEntities: result.AffectedNodes + result.AffectedEdges,
 		Commit:        orNull(result.Commit),
 		ActorId:       actorOf(ctx),
@@ -57,10 +57,6 @@ func (s *Service) load(
 		loaded.BaseBranch = p.From
 	}
 	return loaded, err
-}
-
-func loadedTypeOf(c load.Count) gen.LoadedType {
-	return gen.LoadedType{Name: c.Name, EntitiesLoaded: c.Entities}
 }
 
 // Export streams the head of a branch.

@@ -126,6 +126,7 @@ func TestAProductIsRefusedBeforeItIsMade(t *testing.T) {
 	for match, least := range map[string]int64{
 		`$a: P $b: P`:                         200 * 200,
 		`$a: P $b: P $a.age < 10 $b.age < 20`: 30 * 60,
+		`$a: P $b: P $a.age < 9.5`:            30 * 200,
 	} {
 		_, err := g.read(`match { `+match+` } return { $a.name, $b.name, count($a) } limit 1`, ``)
 		if e := refusal[model.LimitError](t, err); e.Resource != "examined_rows" || e.Actual < least {

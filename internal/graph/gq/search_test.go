@@ -17,7 +17,8 @@ func TestAnalyzers(t *testing.T) {
 	}`
 	var data strings.Builder
 	texts := []string{
-		"The runners were RUNNING", "Cafe\u0301 in der Straße", "東京都庁のiPhone", "京都 only once more ΟΔΟΣ",
+		"The runners were RUNNING", "Cafe\u0301 in der Straße",
+		"東京都庁のiPhone", "京都 only once more ΟΔΟΣ",
 	}
 	const line = `{"type":"D","data":{"k":%d,"plain":"%s","standard":"%[2]s","folded":"%[2]s","english":"%[2]s"}}`
 	for k, text := range texts {

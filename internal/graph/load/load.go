@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/lockstep/lockstep/gen"
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/store"
 	"github.com/lockstep/lockstep/internal/graph/value"
@@ -41,17 +42,11 @@ const (
 	batchBytes    = 4 << 20
 )
 
-// A Count is the number of entities of one type in the data.
-type Count struct {
-	Name     string `json:"name"`
-	Entities int    `json:"entities_loaded"`
-}
-
 // Loaded is the result of a load, whose affected counts are the rows loaded.
 type Loaded struct {
 	store.Written
 	// Nodes and Edges are sorted by name.
-	Nodes, Edges []Count
+	Nodes, Edges []gen.LoadedType
 }
 
 // lineStart is the place of a fault in a whole line of the data.
@@ -184,13 +179,14 @@ func (l *loader) flush() {
 	}
 }
 
-func (l *loader) finish() (loaded Loaded) {
+func (l *loader) finish() Loaded {
 	l.flush()
+	loaded := Loaded{Nodes: []gen.LoadedType{}, Edges: []gen.LoadedType{}}
 	for _, g := range l.inOrder() {
 		if l.mode == Overwrite {
 			model.Abort(l.tx.Retain(g.t, func(id string) bool { return g.lines[digestOf(id)] > 0 }))
 		}
-		if count := (Count{g.t.Name, g.count}); g.t.Kind == model.Node {
+		if count := (gen.LoadedType{Name: g.t.Name, EntitiesLoaded: g.count}); g.t.Kind == model.Node {
 			loaded.Nodes = append(loaded.Nodes, count)
 		} else {
 			loaded.Edges = append(loaded.Edges, count)

@@ -31,20 +31,17 @@ type Schema struct {
 
 // Lookup returns the type of that kind and exact name, or nil.
 func (s *Schema) Lookup(kind Kind, name string) *EntityType {
-	for _, t := range s.Types {
-		if t.Kind == kind && t.Name == name {
-			return t
-		}
-	}
-	return nil
+	return find(s.Types, func(t *EntityType) bool { return t.Kind == kind && t.Name == name })
 }
 
 // EdgeFold returns the edge type of that name in any case, or nil.
 func (s *Schema) EdgeFold(name string) *EntityType {
-	for _, t := range s.Types {
-		if t.Kind == Edge && strings.EqualFold(t.Name, name) {
-			return t
-		}
+	return find(s.Types, func(t *EntityType) bool { return t.Kind == Edge && strings.EqualFold(t.Name, name) })
+}
+
+func find[T any](all []*T, wanted func(*T) bool) *T {
+	if i := slices.IndexFunc(all, wanted); i >= 0 {
+		return all[i]
 	}
 	return nil
 }
@@ -89,12 +86,7 @@ type EntityType struct {
 
 // Property returns the declared property of that name, or nil.
 func (t *EntityType) Property(name string) *Property {
-	for _, p := range t.Properties {
-		if p.Name == name {
-			return p
-		}
-	}
-	return nil
+	return find(t.Properties, func(p *Property) bool { return p.Name == name })
 }
 
 // IsID reports whether p is the id of t's entities, or a key that equals it.

@@ -118,13 +118,14 @@ func (r *run) read(read *plan.Read) []record {
 		return nil
 	}
 	res := &result{run: r, read: read, keys: make([]value.Value, len(read.Keys)), seen: map[string]bool{}}
-	m, start := &match{run: r, result: res, sure: 1}, []row{make(row, read.Slots)}
+	m, start := &match{run: r, result: res, unbroken: true}, []row{make(row, read.Slots)}
+	r.sweep = sweep{} // which an arm of rrf may have left
 	if read.Aggregates == nil {
 		m.pipeline(read.Steps, res.add)(start)
 	} else if r.totals = m.storedTotals(read); r.totals != nil {
 		res.add(start)
 	} else {
-		g := &groups{result: res, byKey: map[string]*group{}}
+		g := &groups{result: res, byKey: map[string]int{}}
 		m.pipeline(read.Steps, g.add)(start)
 		g.finish()
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/gq/plan"
 	"github.com/lockstep/lockstep/internal/graph/model"
+	"github.com/lockstep/lockstep/internal/graph/store"
 	"github.com/lockstep/lockstep/internal/graph/value"
 )
 
@@ -23,8 +24,10 @@ type match struct {
 	*run
 	// result is set for a read's own match, and says when it has enough rows.
 	result *result
-	// sure, while the pipeline is made, is how many rows are sure to come through the steps so far.
-	sure int64
+	// While the pipeline is made, product holds the selections of its scans so far, and
+	// unbroken says that every combination of their entities is sure to be made.
+	product  []store.Selection
+	unbroken bool
 	// settled, unless it is nil, tells the rows that need no more solutions.
 	settled func(row) bool
 	// done says that no more solutions are needed at all.
@@ -49,7 +52,7 @@ func (m *match) stage(step *plan.Step, rest []plan.Step, last sink) sink {
 	if step.Kind == plan.Scan || step.Kind == plan.Fetch {
 		return m.scan(step, rest, last)
 	}
-	if m.sure = 0; step.Kind == plan.Expand {
+	if m.unbroken = false; step.Kind == plan.Expand {
 		return m.expand(step, rest, last)
 	}
 	next := m.pipeline(rest, last)

@@ -25,10 +25,11 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 		j.Order = []store.Sort{{Property: model.ID}}
 	}
 	j.sweeps = whole && j.Where == nil && len(j.Order) == 1 && t.IsID(j.Order[0].Property)
-	if m.sure *= m.state.Count(t); !whole || step.Loops() || j.Where != nil || j.enough != nil {
-		m.sure = 0
+	if m.unbroken = m.unbroken && whole && !step.Loops() && j.enough == nil; m.unbroken {
+		if m.product = append(m.product, j.Selection); len(m.product) > 1 {
+			m.foreseeProduct(1, m.product...)
+		}
 	}
-	m.foresee(m.sure)
 	j.out.next = m.pipeline(d.rest, last)
 	if step.Walk != nil {
 		bindEnds(j, step)
@@ -38,7 +39,7 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 	}
 	return func(rows []row) {
 		if whole && m.settled == nil && len(rows) > 1 {
-			m.foreseePairs(len(rows), j.Selection)
+			m.foreseeProduct(int64(len(rows)), j.Selection)
 		}
 		if j.take(rows); step.Indexed == 0 && j.Where != nil && !d.served && j.table == nil && !m.done {
 			m.examine(m.state.Count(t)) // as the store went through them all
@@ -46,10 +47,15 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 	}
 }
 
-// foreseePairs refuses a product of some rows and a selection before it is made, if it is too large.
-func (m *match) foreseePairs(rows int, sel store.Selection) {
-	if m.examined+int64(rows)*m.state.Count(sel.Type) > m.allowed {
-		m.foresee(int64(rows) * m.total(sel.Type, sel.Where, countAll)[0].(int64))
+// foreseeProduct refuses that of some rows and selections before it is made, if it is too large.
+func (r *run) foreseeProduct(rows int64, factors ...store.Selection) {
+	most := float64(rows)
+	for _, sel := range factors {
+		most *= float64(r.state.Count(sel.Type))
+	}
+	for i := 0; i < len(factors) && most > float64(r.allowed-r.examined); i++ {
+		rows *= r.total(factors[i].Type, factors[i].Where, countAll)[0].(int64)
+		r.foresee(rows)
 	}
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"math"
 	"math/big"
-	"slices"
 
 	"github.com/lockstep/lockstep/internal/graph/gq/check"
 	"github.com/lockstep/lockstep/internal/graph/model"
@@ -125,8 +124,11 @@ func (r *run) outcome(t *total, e *check.Expr) value.Value {
 // groups gathers the totals of a read that has aggregates.
 type groups struct {
 	*result
-	all   []*group
-	byKey map[string]*group
+	all   []group
+	byKey map[string]int
+	// These back the groups.
+	allSlots  [][]value.Value
+	allValues []value.Value
 }
 
 type group struct {
@@ -137,34 +139,36 @@ type group struct {
 
 func (g *groups) add(rows []row) {
 	key := make([]byte, 0, 64)
-	var found *group
 	for _, in := range rows {
-		if found == nil || g.read.Group != nil {
-			key = key[:0]
-			for _, e := range g.read.Group {
-				key = value.AppendKey(key, g.eval(e, in))
-			}
-			if found = g.byKey[string(key)]; found == nil {
-				found = g.open(string(key), in)
-			}
+		key = key[:0]
+		for _, e := range g.read.Group {
+			key = value.AppendKey(key, g.eval(e, in))
+		}
+		place, known := 0, g.all != nil
+		if g.read.Group != nil {
+			place, known = g.byKey[string(key)]
+		}
+		if !known {
+			place = g.open(string(key), in)
 		}
 		for i, e := range g.read.Aggregates {
-			g.run.add(&found.totals[i], e, in)
+			g.run.add(&g.all[place].totals[i], e, in)
 		}
 	}
 }
 
-func (g *groups) open(key string, first row) *group {
-	opened := &group{slices.Clone(first), make([]total, len(g.read.Aggregates))}
-	g.byKey[key], g.all = opened, append(g.all, opened)
+// open adds a group, and returns its place.
+func (g *groups) open(key string, first row) int {
+	opened := group{cloneInto(&g.allSlots, first), make([]total, len(g.read.Aggregates))}
+	g.byKey[key], g.all = len(g.all), append(g.all, opened)
 	size := len(key) + 2*entryBytes + totalBytes*len(opened.totals)
 	for i, slot := range first {
-		opened.first[i] = slices.Clone(slot) // or it would keep its batch in memory
-		size += value.Size(slot...)
+		opened.first[i] = cloneInto(&g.allValues, slot) // or it would keep its batch in memory
+		size += entryBytes/2 + value.Size(slot...)
 	}
 	g.returned(int(min(int64(len(g.all)), g.read.Limit)), 0)
 	g.hold(size)
-	return opened
+	return len(g.all) - 1
 }
 
 // finish gives each group to the result. Without a group key there is always one.

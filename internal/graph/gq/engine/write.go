@@ -108,16 +108,12 @@ func (m *mutation) checkScans() {
 			continue
 		}
 		first := &m.steps[i][0]
-		if first.Kind != plan.Scan || first.Indexed > 0 {
-			continue
-		}
-		if m.delegate(first, m.steps[i][1:]).served {
-			continue
-		}
-		if w.Verb == check.Delete {
+		switch {
+		case first.Kind != plan.Scan || first.Indexed > 0 || m.delegate(first, m.steps[i][1:]).served:
+		case w.Verb == check.Delete:
 			// Deletes that empty a type between them meet half of it on average.
 			rows += m.state.Count(w.Type) / 2
-		} else {
+		default:
 			rows += m.state.Count(w.Type)
 		}
 	}
