@@ -97,7 +97,7 @@ func (c *Checker) visit(s *Shape, v any) any {
 	s = s.expanded()
 	kind, typed := typeOf(v), c.typed
 	if kind == Object && c.accepting {
-		c.sawReadOnly = c.sawReadOnly || hasAny(v.(map[string]any), s.readOnly)
+		c.sawReadOnly = c.sawReadOnly || countGiven(v.(map[string]any), s.readOnly) > 0
 	}
 	if s.declared&kind != 0 && len(s.forks) > 0 {
 		s = c.narrow(s, v)
@@ -137,13 +137,14 @@ func (c *Checker) apply(keywords []keyword, v any, kind Types) {
 	}
 }
 
-func hasAny(object map[string]any, names []string) bool {
+// countGiven counts the names that an object has.
+func countGiven(object map[string]any, names []string) (n int) {
 	for _, name := range names {
-		if _, given := object[name]; given {
-			return true
+		if _, has := object[name]; has {
+			n++
 		}
 	}
-	return false
+	return n
 }
 
 func (c *Checker) acceptNumber(s *Shape, v any, kind Types) any {

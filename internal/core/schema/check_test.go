@@ -302,7 +302,7 @@ func TestStrip(t *testing.T) {
 		{`{"properties":{"pay":{"x-reveal":"hr"},"n":{"x-reveal":"all"}}}`, `{"pay":1,"n":2}`, `{"n":2}`, `v.pay`},
 	} {
 		hide := func(m Mark) bool { return m.WriteOnly || m.Reveal == "hr" }
-		kept, removed, err := compile(t, tt.schema).Strip([]byte(tt.text), hide)
+		kept, removed, err := compile(t, tt.schema).Strip([]byte(tt.text), hide, nil)
 		var names []string
 		for _, r := range removed {
 			names = append(names, Problem{Path: r.Path}.Name("v"))
@@ -314,7 +314,7 @@ func TestStrip(t *testing.T) {
 	deep := strings.Repeat(`{"in":`, 300) + "{}" + strings.Repeat("}", 300)
 	for _, text := range []string{`{"key":"cut`, ``, deep} {
 		s := compile(t, `{"properties":{"key":{"writeOnly":true},"in":`+self+`}}`)
-		if kept, _, err := s.Strip([]byte(text), func(Mark) bool { return true }); err == nil {
+		if kept, _, err := s.Strip([]byte(text), func(Mark) bool { return true }, nil); err == nil {
 			t.Errorf("%.20s gave %.20s", text, kept)
 		}
 	}

@@ -26,8 +26,7 @@ func (b *builder) plainKeywords(s *jsonschema.Schema) []keyword {
 		listed("const", s.Constant),
 		listed("enum", s.Enum),
 		formatted(s.Format),
-		required(s.Required),
-		dependentRequired(s.DependentRequired),
+		required(s.Required, s.DependentRequired),
 		sized(Object, "Properties", "member", s.MinProperties, s.MaxProperties),
 		sized(Array, "Items", "item", s.MinItems, s.MaxItems),
 		sized(String, "Length", "character", s.MinLength, s.MaxLength),
@@ -83,24 +82,18 @@ func formatted(format string) keyword {
 	}}
 }
 
-func required(names []string) keyword {
-	if len(names) == 0 {
+// required returns the keywords required and dependentRequired.
+func required(always []string, with map[string][]string) keyword {
+	if len(always)+len(with) == 0 {
 		return keyword{}
 	}
-	names = slices.Sorted(slices.Values(names))
-	return keyword{Object, func(c *Checker, v any) { c.require(v.(map[string]any), names, "required", "is required") }}
-}
-
-func dependentRequired(needs map[string][]string) keyword {
-	if len(needs) == 0 {
-		return keyword{}
-	}
-	names := slices.Sorted(maps.Keys(needs))
+	always, names := slices.Sorted(slices.Values(always)), slices.Sorted(maps.Keys(with))
 	return keyword{Object, func(c *Checker, v any) {
 		object := v.(map[string]any)
+		c.require(object, always, "required", "is required")
 		for _, name := range names {
 			if _, given := object[name]; given {
-				c.require(object, needs[name], "dependentRequired", "is required with "+strconv.Quote(name))
+				c.require(object, with[name], "dependentRequired", "is required with "+strconv.Quote(name))
 			}
 		}
 	}}

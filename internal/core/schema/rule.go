@@ -36,23 +36,14 @@ type rule struct {
 	restMembers, restItems *rule // unevaluatedProperties and unevaluatedItems
 
 	// The rest takes the rule's parts and unions into account.
-	state    buildState
-	types    Types
-	required []string
+	started, finished bool
+	types             Types
 }
 
 type patternRule struct {
 	pattern *pattern
 	rule    *rule
 }
-
-type buildState uint8
-
-const (
-	linked buildState = iota
-	finishing
-	finished
-)
 
 // A builder makes the rules of a compiled schema. Schemas recurse, so it first
 // links all the rules and then finishes each.
@@ -123,31 +114,28 @@ func (b *builder) named(schemas map[string]*jsonschema.Schema) map[string]*rule 
 
 // finish works out what depends on the rules that apply to the same value.
 func (b *builder) finish(r *rule) {
-	if r.state == finishing {
+	if r.started && !r.finished {
 		r.declared = 0 // it applies itself without end, so no value can be shown to fit
 	}
-	if r.state != linked {
+	if r.started {
 		return
 	}
-	r.state = finishing
+	r.started = true
 	for _, sub := range slices.Concat(r.parts, r.branches(), present(r.not, r.when)) {
 		b.finish(sub)
 	}
-	r.types, r.required = r.declared, slices.Clone(r.source.Required)
+	r.types = r.declared
 	for _, values := range r.listings() {
 		r.types &= typesOf(values)
 	}
 	for _, part := range r.parts {
 		r.types &= part.types
-		r.required = append(r.required, part.required...)
 	}
-	slices.Sort(r.required)
-	r.required = slices.Compact(r.required)
 	for _, u := range r.unions {
 		r.types &= typesOfAny(u.alternatives)
 	}
 	r.shape.set, r.shape.must, r.shape.types = b.set, []*rule{r}, r.types
-	r.state = finished
+	r.finished = true
 }
 
 // listings returns the values of const and enum, if the rule has them.

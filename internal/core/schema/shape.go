@@ -125,7 +125,6 @@ func (s *Shape) expand() {
 	s.details = &details{declared: anyType, members: map[string]*Shape{}, folded: map[string]string{}}
 	for _, r := range s.must {
 		s.certain = withParts(s.certain, r)
-		s.required = append(s.required, r.required...)
 	}
 	branches := slices.Clone(s.may)
 	for _, r := range s.certain {
@@ -143,6 +142,7 @@ func (s *Shape) expand() {
 		}
 	}
 	s.possible = reachable(branches, (*rule).inPlace, s.certain)
+	s.required, s.demanded = requiredBy(s.certain), requiredBy(slices.Concat(s.certain, s.possible))
 	s.expandMembers()
 	s.expandItems()
 
@@ -176,7 +176,6 @@ func (s *Shape) expandMembers() {
 		s.patterned = s.patterned || len(r.byPattern) > 0
 		s.open = s.open || s.patterned || r.source.AdditionalProperties == true || admitsSome(r.additional) ||
 			admitsSome(r.restMembers)
-		s.demanded = append(s.demanded, r.source.Required...)
 		for name := range r.properties {
 			if s.members[name] != nil {
 				continue

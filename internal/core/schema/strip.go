@@ -74,13 +74,9 @@ var ErrNotJSON = errors.New("it is not valid JSON")
 //
 // The text need not be valid for s. Where it is unclear which alternative of a
 // union a value is, a member goes if any of them marks it.
-func (s *Shape) Strip(text []byte, hide func(Mark) bool) (kept []byte, removed []Removal, err error) {
-	return s.StripAnywhere(text, hide, nil)
-}
-
-// StripAnywhere is Strip for a text that may not have the form that s expects. It
-// also removes each of the named members wherever s says nothing about it.
-func (s *Shape) StripAnywhere(text []byte, hide func(Mark) bool, names map[string]Mark) ([]byte, []Removal, error) {
+// For a text that may not have the form that s expects, each of the named members
+// also goes wherever s says nothing about it.
+func (s *Shape) Strip(text []byte, hide func(Mark) bool, names map[string]Mark) ([]byte, []Removal, error) {
 	if !jsonval.Valid(text) {
 		return nil, nil, ErrNotJSON
 	}
@@ -117,7 +113,6 @@ type stripper struct {
 	request bool
 
 	out     []byte
-	at      []any
 	removed []Removal
 	// hidden holds, for each member's shape, why it is hidden or the zero Mark.
 	hidden map[*Shape]Mark
@@ -135,29 +130,29 @@ const maxStripDepth = 4 * jsonval.MaxDepth
 
 func (st *stripper) strip(s *Shape, text []byte, v any) []byte {
 	st.out, st.hidden, st.listed = make([]byte, 0, len(text)), map[*Shape]Mark{}, map[declaration]bool{}
-	st.value(s, bytes.TrimSpace(text), v)
+	st.value(make([]any, 0, 16), s, bytes.TrimSpace(text), v)
 	if len(st.removed) == 0 {
 		return text
 	}
 	return st.out
 }
 
-// value copies one value. V is the decoded text, if that has been needed so far,
+// value copies the value at a path. V is the decoded text, if that has been needed so far,
 // and loses the same members.
-func (st *stripper) value(s *Shape, text []byte, v any) {
+func (st *stripper) value(at []any, s *Shape, text []byte, v any) {
 	switch {
 	case text[0] != '{' && text[0] != '[' || st.names == nil && !slices.ContainsFunc(s.Marks(), st.hide):
 		st.out = append(st.out, text...)
-	case len(st.at) > maxStripDepth:
+	case len(at) > maxStripDepth:
 		st.exhausted = &Problem{Keyword: "depth", Message: "is nested too deeply"}
 	case text[0] == '[':
-		st.array(s.expanded(), text, v)
+		st.array(at, s.expanded(), text, v)
 	default:
-		st.object(s.expanded(), text, v)
+		st.object(at, s.expanded(), text, v)
 	}
 }
 
-func (st *stripper) array(s *Shape, text []byte, v any) {
+func (st *stripper) array(at []any, s *Shape, text []byte, v any) {
 	s, v = st.variant(s, Array, text, v)
 	items, _ := v.([]any)
 	st.out = append(st.out, '[')
@@ -170,13 +165,13 @@ func (st *stripper) array(s *Shape, text []byte, v any) {
 		if i > 0 {
 			st.out = append(st.out, ',')
 		}
-		st.within(i, s.Item(i), element, item)
+		st.value(append(at, i), s.Item(i), element, item)
 		i++
 	}
 	st.out = append(st.out, ']')
 }
 
-func (st *stripper) object(whole *Shape, text []byte, v any) {
+func (st *stripper) object(at []any, whole *Shape, text []byte, v any) {
 	s, v := st.variant(whole, Object, text, v)
 	object, _ := v.(map[string]any)
 	st.out = append(st.out, '{')
@@ -192,7 +187,7 @@ func (st *stripper) object(whole *Shape, text []byte, v any) {
 		}
 		if mark == (Mark{}) {
 			st.out = jsonval.AppendName(st.out, name)
-			st.within(name, member, value, object[name])
+			st.value(append(at, name), member, value, object[name])
 			continue
 		}
 		if !st.Lossless {
@@ -204,16 +199,10 @@ func (st *stripper) object(whole *Shape, text []byte, v any) {
 		}
 		if !st.listed[source] {
 			st.listed[source] = true
-			st.removed = append(st.removed, Removal{append(slices.Clone(st.at), name), mark})
+			st.removed = append(st.removed, Removal{append(slices.Clone(at), name), mark})
 		}
 	}
 	st.out = append(st.out, '}')
-}
-
-func (st *stripper) within(step any, s *Shape, text []byte, v any) {
-	st.at = append(st.at, step)
-	st.value(s, text, v)
-	st.at = st.at[:len(st.at)-1]
 }
 
 func (st *stripper) markOf(member *Shape) Mark {
@@ -249,7 +238,7 @@ func (st *stripper) variant(s *Shape, kind Types, text []byte, v any) (*Shape, a
 			fitting = slices.DeleteFunc(fitting, func(i int) bool { return !st.fits(&u.alternatives[i].shape, v) })
 		}
 		// A request that fits several is taken for one that lets it keep its members.
-		keeps := func(i int) bool { return !hasAny(object, u.alternatives[i].shape.expanded().readOnly) }
+		keeps := func(i int) bool { return countGiven(object, u.alternatives[i].shape.expanded().readOnly) == 0 }
 		if i := slices.IndexFunc(fitting, keeps); st.request && i >= 0 {
 			return fitting[i], true
 		}

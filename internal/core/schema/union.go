@@ -23,6 +23,8 @@ type union struct {
 	// list it for the member named tag.
 	scalars, tags listing
 	tag           string
+	// required holds the members that each alternative must have.
+	required [][]string
 }
 
 type listing struct {
@@ -80,6 +82,7 @@ func (u *union) index() {
 	for i, r := range u.alternatives {
 		values := listedValues(r)
 		u.scalars.add(i, values)
+		u.required = append(u.required, requiredBy(withParts(nil, r)))
 		for index := range typeCount {
 			kind := Types(1) << index
 			if r.types&kind == 0 {
@@ -91,6 +94,13 @@ func (u *union) index() {
 			}
 		}
 	}
+}
+
+func requiredBy(rules []*rule) (names []string) {
+	for _, r := range rules {
+		names = append(names, r.source.Required...)
+	}
+	return names
 }
 
 // listedValues returns a list that holds every value that r admits, or nil.
@@ -142,21 +152,13 @@ func (c *Checker) candidates(dst []int, u *union, v any) []int {
 	c.spend(total / 4)
 	for _, list := range likely {
 		for _, i := range list {
-			if total == 1 || !isObject || hasAll(object, u.alternatives[i].required) {
+			required := u.required[i]
+			if total == 1 || !isObject || countGiven(object, required) == len(required) {
 				dst = append(dst, i)
 			}
 		}
 	}
 	return dst
-}
-
-func hasAll(object map[string]any, names []string) bool {
-	for _, name := range names {
-		if _, given := object[name]; !given {
-			return false
-		}
-	}
-	return true
 }
 
 // narrow settles each fork of s that leaves v one candidate.
@@ -198,8 +200,11 @@ func (c *Checker) explain(u *union, v any) {
 	likely := slices.Sorted(slices.Values(slices.Concat(lists[:]...)))
 	switch {
 	case len(likely) > 0 && !c.shallow:
-		nearest := slices.MinFunc(c.distances(u, likely, v), func(a, b distance) int { return a.far - b.far })
-		c.include(nearest.alternative, v)
+		distances := make([]int, len(likely))
+		for i, alternative := range likely {
+			distances[i] = c.distance(u.alternatives[alternative], v)
+		}
+		c.include(u.alternatives[likely[slices.Index(distances, slices.Min(distances))]], v)
 	case len(likely) > 0:
 		c.fail(u.keyword, "fits none of its alternatives")
 	case len(u.byType[kind.index()]) == 0:
@@ -211,27 +216,18 @@ func (c *Checker) explain(u *union, v any) {
 	}
 }
 
-type distance struct {
-	alternative *rule
-	far         int
-}
-
-// distances says how far v is from each alternative. Having another of the
-// listed values somewhere, or being ruled out, is farther than any other problem.
-func (c *Checker) distances(u *union, alternatives []int, v any) (all []distance) {
+// distance says how far v is from fitting a rule. Having another of the listed
+// values somewhere, or being ruled out, is farther than any other problem.
+func (c *Checker) distance(r *rule, v any) (far int) {
 	outer := c.pass
-	for _, i := range alternatives {
-		d := distance{alternative: u.alternatives[i]}
-		c.pass = pass{limit: maxProblems, report: true, shallow: true}
-		c.spend(questionCost)
-		c.visit(&d.alternative.shape, v)
-		for _, p := range c.problems {
-			if d.far++; p.Keyword == "const" || p.Keyword == "enum" || p.Keyword == "not" {
-				d.far += maxProblems
-			}
+	c.pass = pass{limit: maxProblems, report: true, shallow: true}
+	c.spend(questionCost)
+	c.visit(&r.shape, v)
+	for _, p := range c.problems {
+		if far++; p.Keyword == "const" || p.Keyword == "enum" || p.Keyword == "not" {
+			far += maxProblems
 		}
-		all = append(all, d)
 	}
 	c.pass = outer
-	return all
+	return far
 }

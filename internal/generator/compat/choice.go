@@ -33,6 +33,8 @@ func choices(v value) (forms []*form) {
 type form struct {
 	value
 	members []compile.Member
+	// names holds those of the members, and required those that it must have, sorted.
+	names, required []string
 	// tags holds what may tell it from others: the listed values of each member,
 	// and under "" its own.
 	tags map[string][]string
@@ -56,10 +58,12 @@ func (p *pair) forms(v value) (forms []*form) {
 			}
 			continue
 		}
-		f.members, f.tags = p.members(f.value), map[string][]string{}
-		for _, m := range append([]compile.Member{{Value: f.value}}, f.members...) {
-			if values := m.Value.Listed(); values != nil {
-				f.tags[m.Name] = values
+		f.members, f.tags = slices.Clone(p.members(f.value)), map[string][]string{"": f.Listed()}
+		slices.SortFunc(f.members, func(a, b compile.Member) int { return strings.Compare(a.Name, b.Name) })
+		for _, m := range f.members {
+			f.names, f.tags[m.Name] = append(f.names, m.Name), m.Value.Listed()
+			if m.Required {
+				f.required = append(f.required, m.Name)
 			}
 		}
 		forms = append(forms, f)
@@ -73,8 +77,8 @@ var identities = []func(*form) string{
 	(*form).constants,
 	(*form).structure,
 	func(f *form) string { return f.Name() },
-	func(f *form) string { return f.names(func(m compile.Member) bool { return m.Required }) },
-	func(f *form) string { return f.names(func(compile.Member) bool { return true }) },
+	func(f *form) string { return strings.Join(f.required, ", ") },
+	func(f *form) string { return strings.Join(f.names, ", ") },
 }
 
 // constants spells the members that have one value.
@@ -87,17 +91,6 @@ func (f *form) constants() string {
 	}
 	slices.Sort(constants)
 	return strings.Join(constants, ",")
-}
-
-func (f *form) names(keep func(compile.Member) bool) string {
-	var names []string
-	for _, m := range f.members {
-		if keep(m) {
-			names = append(names, m.Name)
-		}
-	}
-	slices.Sort(names)
-	return strings.Join(names, ", ")
 }
 
 // structure spells what the form says of itself and one level down.
@@ -114,14 +107,13 @@ func (f *form) structure() string {
 	for _, m := range f.members {
 		lines = append(lines, fmt.Sprintln(m.Name, m.Required, m.Value.Name(), spell(m.Value)))
 	}
-	slices.Sort(lines)
 	return strings.Join(lines, "")
 }
 
 // excludes reports whether no value can have both forms, by their types or tags.
 func (f *form) excludes(other *form) bool {
 	for name, values := range f.tags {
-		if others := other.tags[name]; others != nil && len(missing(values, others)) == len(values) {
+		if others := other.tags[name]; values != nil && others != nil && len(missing(values, others)) == len(values) {
 			return true
 		}
 	}
@@ -129,9 +121,7 @@ func (f *form) excludes(other *form) bool {
 }
 
 // shared counts the members that both forms have.
-func (f *form) shared(other *form) int {
-	return len(f.members) - len(without(f.members, byName(other.members)))
-}
+func (f *form) shared(other *form) int { return len(f.names) - len(missing(f.names, other.names)) }
 
 // maxGuesses bounds the pairs of forms that are tried when nothing identifies them.
 const maxGuesses = 10_000
@@ -197,16 +187,24 @@ func (p *pair) compareChoices() {
 
 // compareOverlaps looks for values that fitted one branch of a oneOf, and may now fit two.
 func (p *pair) compareOverlaps(forms []*form) {
-	uses := map[string]int{"": 1}
+	uses, having := map[string]int{"": 1}, map[string][]*form{}
 	for _, f := range forms {
 		uses[f.constants()]++
+		for _, name := range f.names {
+			having[name] = append(having[name], f)
+		}
 	}
-	// Forms with constants of their own need not be tried against each other.
 	hasOwn := func(f *form) bool { return uses[f.constants()] == 1 }
 	untagged := slices.DeleteFunc(slices.Clone(forms), hasOwn)
 	for _, f := range forms {
+		// To try every pair would take too long. Constants of its own, or a member that
+		// it requires, keep a form apart from most.
+		rivals := pick(hasOwn(f), untagged, forms)
+		for _, name := range f.required {
+			rivals = pick(f.Types == model.Object && len(having[name]) < len(rivals), having[name], rivals)
+		}
 		switch {
-		case f.sole == nil || !slices.ContainsFunc(pick(hasOwn(f), untagged, forms), f.takesFrom):
+		case f.sole == nil || !slices.ContainsFunc(rivals, f.takesFrom):
 		case f.match == nil || f.match.sole == nil:
 			p.changed(true, false, "oneOf refuses what fits both the form %s and another", f)
 		default:
@@ -217,9 +215,11 @@ func (p *pair) compareOverlaps(forms []*form) {
 
 // takesFrom reports whether a value that is meant for another branch may fit f.
 func (f *form) takesFrom(other *form) bool {
-	lacking := func(m compile.Member) bool { return m.Required && !other.Declares(m.Name) && !other.Requires(m.Name) }
-	return f.sole != other.sole && f.Types&other.Types != 0 && !slices.ContainsFunc(f.members, lacking) &&
-		!f.excludes(other)
+	shared := f.Types & other.Types
+	if shared == model.Object && len(missing(f.required, other.names)) > 0 {
+		return false
+	}
+	return f.sole != other.sole && !f.excludes(other)
 }
 
 // absorbs reports whether the only form of one version can stand for f of the
@@ -233,5 +233,5 @@ func (f *form) String() string {
 	if f.Name() != "" || f.members == nil {
 		return cmp.Or(f.Name(), strings.Join(f.Listed(), ", "), typeName(f.value))
 	}
-	return "{" + f.names(func(compile.Member) bool { return true }) + "}"
+	return "{" + strings.Join(f.names, ", ") + "}"
 }

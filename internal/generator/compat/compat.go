@@ -40,21 +40,14 @@ type Version struct {
 type version struct {
 	Version
 	operations map[string]*surface.Operation
-	tools      map[string]*surface.Tool
-	offered    map[string]bool
+	offered    []*surface.Tool
 	signatures map[string]compile.Signature
 }
 
 func index(v Version) *version {
-	x := &version{v, map[string]*surface.Operation{}, map[string]*surface.Tool{}, map[string]bool{}, v.Signatures()}
+	x := &version{v, map[string]*surface.Operation{}, v.Surface.OfferedTools(v.Enabled), v.Signatures()}
 	for _, op := range v.Surface.Operations {
 		x.operations[op.ID] = op
-	}
-	for _, t := range v.Surface.Tools {
-		x.tools[t.Name] = t
-	}
-	for _, t := range v.Surface.OfferedTools(v.Enabled) {
-		x.offered[t.Name] = true
 	}
 	return x
 }
@@ -100,38 +93,31 @@ func Compare(before, after Version) []Change {
 }
 
 func (c *comparison) compareTools() {
-	added := map[string][]*surface.Tool{} // by their routes
-	for _, t := range c.after.Surface.Tools {
-		if c.after.offered[t.Name] && !c.before.offered[t.Name] {
-			key := anonymous(c.after.routes(t))
-			added[key] = append(added[key], t)
-		}
-	}
-	for _, was := range c.before.Surface.Tools {
+	name := func(t *surface.Tool) string { return t.Name }
+	gone, added := pairUp(c.before.offered, c.after.offered, name, c.compareTool)
+	gone, _ = pairUp(gone, c.after.Surface.Tools, name, func(was, _ *surface.Tool) bool {
 		c.subject = was.Name
-		switch key := anonymous(c.before.routes(was)); {
-		case !c.before.offered[was.Name]:
-		case c.after.offered[was.Name]:
-			c.compareTool(was, c.after.tools[was.Name])
-		case c.after.tools[was.Name] != nil:
-			c.report(true, "tool removed: its group is now off")
-		case len(added[key]) > 0:
-			c.report(true, "tool renamed to %s", added[key][0].Name)
-			c.compareTool(was, added[key][0])
-			added[key] = added[key][1:]
-		default:
-			c.report(true, "tool removed")
-		}
+		c.report(true, "tool removed: its group is now off")
+		return true
+	})
+	routes := func(t *surface.Tool) string {
+		return anonymous(pick(slices.Contains(gone, t), c.before, c.after).routes(t))
 	}
-	for _, tools := range added {
-		for _, t := range tools {
-			c.subject = t.Name
-			c.report(false, "tool added")
-		}
+	removed, added := pairUp(gone, added, routes, c.compareTool)
+	for _, t := range removed {
+		c.subject = t.Name
+		c.report(true, "tool removed")
+	}
+	for _, t := range added {
+		c.subject = t.Name
+		c.report(false, "tool added")
 	}
 }
 
-func (c *comparison) compareTool(was, is *surface.Tool) {
+func (c *comparison) compareTool(was, is *surface.Tool) bool {
+	if c.subject = was.Name; was.Name != is.Name {
+		c.report(true, "tool renamed to %s", is.Name)
+	}
 	switch {
 	case was.ReadOnly && !is.ReadOnly:
 		c.report(true, "a read became a write")
@@ -147,7 +133,7 @@ func (c *comparison) compareTool(was, is *surface.Tool) {
 		c.report(false, "route changed from %s to %s", from, to)
 	}
 	for _, r := range was.Routes {
-		c.compareCondition(r, is)
+		c.compareCondition(r, is, len(is.Routes) > len(was.Routes))
 	}
 	if was.Output != nil && is.Output == nil {
 		c.report(true, "output schema removed: a success may now be other than JSON")
@@ -158,6 +144,7 @@ func (c *comparison) compareTool(was, is *surface.Tool) {
 	for _, name := range missing(before.Headers, after.Headers) {
 		c.report(true, `output field "_headers.%s" removed`, name)
 	}
+	return true
 }
 
 // compareValues reports the changes within a value. Whole and part are the words
@@ -170,7 +157,7 @@ func (c *comparison) compareValues(was, is value, input bool, whole, part string
 
 // compareCondition looks for a route of the new tool that takes the calls which
 // took the old route.
-func (c *comparison) compareCondition(was surface.Route, t *surface.Tool) {
+func (c *comparison) compareCondition(was surface.Route, t *surface.Tool, hasGrown bool) {
 	i := slices.IndexFunc(t.Routes, func(is surface.Route) bool {
 		takes := func(name string) bool {
 			return slices.ContainsFunc(was.Arguments, func(a surface.Argument) bool { return a.Name == name })
@@ -180,8 +167,7 @@ func (c *comparison) compareCondition(was surface.Route, t *surface.Tool) {
 	})
 	if i < 0 {
 		// Calls that a route no longer takes may have gone to routes added for them.
-		lost := len(t.Routes) <= len(c.before.tools[c.subject].Routes)
-		c.report(lost, "the condition of route %s changed", was.Operation)
+		c.report(!hasGrown, "the condition of route %s changed", was.Operation)
 		return
 	}
 	is := t.Routes[i]
@@ -204,7 +190,7 @@ func access(r surface.Rule) surface.Rule {
 func (c *comparison) compareResources() {
 	uris := func(v *version) (found []string) {
 		for _, r := range v.Surface.Resources {
-			if r.Tool == "" || v.offered[r.Tool] {
+			if r.Tool == "" || slices.ContainsFunc(v.offered, func(t *surface.Tool) bool { return t.Name == r.Tool }) {
 				found = append(found, r.URI)
 			}
 		}

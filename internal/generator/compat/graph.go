@@ -2,7 +2,6 @@ package compat
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/generator/compile"
@@ -78,7 +77,7 @@ func (p *pair) visit(step string, was, is value, under duty) {
 	if was.IsAny() && is.IsAny() && was.Made == nil && is.Made == nil {
 		return
 	}
-	to := p.graph.pair(pairKey{was, is, p.input, p.byRoute, step == "", max(p.under, under)})
+	to := p.graph.pair(pairKey{was, is, p.input, p.byRoute, step == "" && under == describing, max(p.under, under)})
 	p.edges, to.parents = append(p.edges, edge{step, to}), append(to.parents, p)
 	if to.differs {
 		p.markDifferent()
@@ -98,21 +97,6 @@ func (p *pair) markDifferent() {
 	}
 }
 
-// A trail is the way from a root to a pair.
-type trail struct {
-	edge
-	from *trail
-}
-
-func (t *trail) path(last string) string {
-	steps := []string{last}
-	for ; t != nil; t = t.from {
-		steps = append(steps, t.step)
-	}
-	slices.Reverse(steps)
-	return strings.TrimPrefix(strings.Join(steps, ""), ".")
-}
-
 // compare calls report with each change between two values. It goes breadth
 // first, so that a schema which is reached in many ways is reported once, by its
 // shortest path.
@@ -123,14 +107,15 @@ func (g *graph) compare(key pairKey, report func(path string, f finding)) {
 	}
 	g.walks++
 	root.walk = g.walks
-	for queue := []*trail{{edge: edge{to: root}}}; len(queue) > 0; queue = queue[1:] {
+	// Here the step of an edge is the whole way from the root.
+	for queue := []edge{{to: root}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		for _, f := range at.to.findings {
-			report(at.path(f.step), f)
+			report(strings.TrimPrefix(at.step+f.step, "."), f)
 		}
 		for _, e := range at.to.edges {
 			if e.to.differs && (e.to.walk != g.walks || len(e.to.edges) == 0) {
-				e.to.walk, queue = g.walks, append(queue, &trail{e, at})
+				e.to.walk, queue = g.walks, append(queue, edge{at.step + e.step, e.to})
 			}
 		}
 	}

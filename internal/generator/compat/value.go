@@ -2,6 +2,7 @@ package compat
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func (p *pair) compare() {
 	}
 	if fewer, more := was.Types&^is.Types != 0, is.Types&^was.Types != 0; fewer || more {
 		p.report(p.breaks(fewer, more), "", "retyped from %s to %s", typeName(was), typeName(is))
-		if fewer && more || was.Types == model.Any || p.input && is.Types == model.Any {
+		if fewer && more || was.Types == model.Any {
 			return
 		}
 	}
@@ -163,45 +164,21 @@ func (p *pair) members(v value) []compile.Member {
 	return members
 }
 
-func byName(members []compile.Member) map[string]compile.Member {
-	named := make(map[string]compile.Member, len(members))
-	for _, m := range members {
-		named[m.Name] = m
-	}
-	return named
-}
-
-// without returns the members whose names are not among the others.
-func without(members []compile.Member, others map[string]compile.Member) []compile.Member {
-	return slices.DeleteFunc(slices.Clone(members), func(m compile.Member) bool {
-		_, found := others[m.Name]
-		return found
-	})
-}
-
 func (p *pair) compareMembers() {
-	before, after := p.members(p.was), p.members(p.is)
-	current := byName(after)
-	gone, added := without(before, current), without(after, byName(before))
-	for _, was := range before {
-		step := "." + was.Name
-		is, kept := current[was.Name]
-		if !kept {
-			i := renamedTo(was, gone, added)
-			if i < 0 {
-				p.report(true, step, "removed")
-				continue
-			}
-			is = added[i]
-			added = slices.Delete(added, i, i+1)
-			p.report(true, step, "renamed to %q", is.Name)
-		}
-		if was.Required != is.Required {
-			p.report(is.Required == p.input, step, "is %s required", pick(is.Required, "newly", "no longer"))
-		} else if is.WithBody && !was.WithBody && !is.Required {
-			p.report(true, step, "is newly required in a body")
-		}
-		p.visit(step, was.Value, is.Value, describing)
+	before := p.members(p.was)
+	name := func(m compile.Member) string { return "." + m.Name }
+	gone, added := pairUp(before, p.members(p.is), name, p.compareMember)
+	// An argument has been renamed if another fills its place, or each is the only one of its kind.
+	gone, added = pairUp(gone, added, func(m compile.Member) string { return m.Wire }, p.compareMember)
+	alike := map[string]int{}
+	for _, m := range slices.Concat(gone, added) {
+		alike[kindOf(m)]++
+	}
+	gone, added = pairUp(gone, added, kindOf, func(was, is compile.Member) bool {
+		return alike[kindOf(was)] == 2 && p.compareMember(was, is)
+	})
+	for _, was := range gone {
+		p.report(!p.input || p.is.Types != model.Any, "."+was.Name, "removed") // an untyped value takes any
 	}
 	inBody := func(m compile.Member) bool { return strings.HasPrefix(m.Wire, "body.") }
 	for _, is := range added {
@@ -210,35 +187,31 @@ func (p *pair) compareMembers() {
 			p.report(true, step, "added, and is required")
 		case is.WithBody && slices.ContainsFunc(before, inBody):
 			p.report(true, step, "added, and is required in a body")
-		case p.input && p.was.Made == nil && !p.was.Closed && p.was.Additional().Constrains():
-			p.report(false, step, "added")
-			p.visit(step, value{Schema: p.was.Additional()}, is.Value, describing) // which it was one of
+		case p.input && p.was.Made == nil && !p.was.Closed && (before == nil || !p.was.Additional().IsAny()):
+			p.report(p.under == constraining, step, "added")
+			p.visit(step, value{Schema: p.was.Additional()}, is.Value, describing) // which callers could give it as
 		default:
 			p.report(p.input && p.under == constraining, step, "added")
 		}
 	}
 }
 
-// renamedTo returns the index of the added argument that stands for one that has
-// gone, or -1: it fills the same place, or each is the only one of its kind.
-func renamedTo(was compile.Member, gone, added []compile.Member) int {
-	place, _, isArgument := strings.Cut(was.Wire, ".")
-	if !isArgument {
-		return -1
+// kindOf says where an argument goes and what it takes. Other members have none.
+func kindOf(m compile.Member) string {
+	place, _, isArgument := strings.Cut(m.Wire, ".")
+	return pick(isArgument, fmt.Sprint(place, m.Required, m.Value.Types), "")
+}
+
+func (p *pair) compareMember(was, is compile.Member) bool {
+	step := "." + was.Name
+	if was.Name != is.Name {
+		p.report(true, step, "renamed to %q", is.Name)
 	}
-	if i := slices.IndexFunc(added, func(m compile.Member) bool { return m.Wire == was.Wire }); i >= 0 {
-		return i
+	if was.Required != is.Required {
+		p.report(is.Required == p.input, step, "is %s required", pick(is.Required, "newly", "no longer"))
+	} else if is.WithBody && !was.WithBody && !is.Required {
+		p.report(true, step, "is newly required in a body")
 	}
-	alike := func(members []compile.Member) (found []int) {
-		for i, m := range members {
-			if strings.HasPrefix(m.Wire, place+".") && m.Required == was.Required && m.Value.Types == was.Value.Types {
-				found = append(found, i)
-			}
-		}
-		return found
-	}
-	if found := alike(added); len(found) == 1 && len(alike(gone)) == 1 {
-		return found[0]
-	}
-	return -1
+	p.visit(step, was.Value, is.Value, describing)
+	return true
 }

@@ -109,11 +109,11 @@ func hasDescribedParts(mediaType string, s *model.Schema) bool {
 
 // itemFields describes the parts of a multipart body that is an array.
 func (c *compiler) itemFields(s *model.Schema, media *node) (fields []surface.Field) {
-	schemas, encodings := s.Prefix(), media.Get("prefixEncoding").Items()
+	schemas, encodings := s.Get("prefixItems").Items(), media.Get("prefixEncoding").Items()
 	for i := range max(len(schemas), len(encodings)) + 1 {
 		item, encoding := s.Inner("items"), media.Get("itemEncoding")
 		if i < len(schemas) {
-			item = schemas[i]
+			item = c.model.Of(schemas[i])
 		}
 		if i < len(encodings) {
 			encoding = encodings[i]

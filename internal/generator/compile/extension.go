@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lockstep/lockstep/internal/base/suggest"
+	"github.com/lockstep/lockstep/internal/generator/diag"
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
 
@@ -151,4 +152,11 @@ func (c *compiler) headerPrefix() {
 			"%q cannot be a prefix of headers", prefix)
 	}
 	c.surface.HeaderPrefix = http.CanonicalHeaderKey(prefix)
+}
+
+// among reports a name that is not known, with the nearest that is.
+func (c *compiler) among(known []string, name string, at diag.Position, fix, problem string) {
+	if !slices.Contains(known, name) {
+		c.problems.Errorf(at, fix+suggest.Hint(name, known), "%s %q", problem, name)
+	}
 }

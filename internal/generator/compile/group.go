@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/base/suggest"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
@@ -36,10 +35,7 @@ func (c *compiler) groups(declared *node) {
 	}
 	names := slices.Sorted(maps.Keys(enabled))
 	for _, m := range c.mapping(declared, "groups").Members() {
-		if !slices.Contains(names, m.Key) {
-			c.problems.Errorf(m.Value.KeyPos(), "a group is an operation's first tag"+suggest.Hint(m.Key, names),
-				"there is no group %q", m.Key)
-		}
+		c.among(names, m.Key, m.Value.KeyPos(), "a group is an operation's first tag", "there is no group")
 		enabled[m.Key] = c.flag(c.mapping(m.Value, "a group", "enabled"), "enabled", true)
 	}
 	c.surface.Groups = make([]surface.Group, len(names))

@@ -9,48 +9,35 @@ import (
 	"github.com/lockstep/lockstep/internal/generator/model"
 )
 
-// A use is one argument of a tool, as each route that takes it sees it.
-type use struct {
-	arguments []*argument
-	// required is true when every route requires it.
-	required bool
-}
-
-// arguments returns the union of the arguments of a tool's routes.
-func (t *tool) arguments() []*use {
-	var uses []*use
-	byName := map[string]*use{}
+// toolArguments returns the union of those of a tool's routes. One is required if every route requires it.
+func (c *compiler) toolArguments(t *tool) (members []Member) {
+	uses := map[string][]*argument{}
 	for _, e := range t.entries {
 		for _, a := range e.arguments {
-			if byName[a.name] == nil {
-				byName[a.name] = &use{}
-				uses = append(uses, byName[a.name])
+			if uses[a.name] = append(uses[a.name], a); len(uses[a.name]) == 1 {
+				withBody := a.place == bodyPlace && a.needed && a.schema.Default() == nil
+				members = append(members, Member{Name: a.name, Wire: a.place + "." + a.wire, WithBody: withBody})
 			}
-			byName[a.name].arguments = append(byName[a.name].arguments, a)
 		}
 	}
-	for _, u := range uses {
-		optional := slices.ContainsFunc(u.arguments, func(a *argument) bool { return !a.required })
-		u.required = len(u.arguments) == len(t.entries) && !optional
+	for i := range members {
+		m := &members[i]
+		m.uses, m.Required = uses[m.Name], len(uses[m.Name]) == len(t.entries)
+		var forms []Value
+		for _, a := range m.uses {
+			forms = append(forms, Value{Schema: a.schema, NoNull: a.form.noNull})
+			m.Required = m.Required && a.required
+		}
+		m.Value = c.madeChoice(forms)
 	}
-	return uses
+	return members
 }
 
 func (c *compiler) inputSchema(t *tool) surface.Schema {
-	uses := t.arguments()
-	p := &c.publisher
+	p, members := &c.publisher, c.toolArguments(t)
 	return p.fit(maxInputBytes, func() {
-		var required []string
-		p.Raw(`{"type":"object","properties":{`)
-		for _, u := range uses {
-			p.Key(u.arguments[0].name)
-			p.argument(u.arguments)
-			if u.required {
-				required = append(required, u.arguments[0].name)
-			}
-		}
-		p.Raw("}")
-		p.Strings("required", required)
+		p.Raw(`{"type":"object"`)
+		p.members(members, func(m Member) { p.argument(m.uses) })
 		p.Raw(`,"additionalProperties":false}`)
 	})
 }
@@ -111,9 +98,9 @@ func (p *publisher) input(s *model.Schema, level int, f form) (note string) {
 	}
 	defer p.leave()
 	if isArray {
-		if prefix := s.Prefix(); prefix != nil {
-			model.WriteList(&p.Writer, "prefixItems", prefix, func(item *model.Schema) {
-				p.describedInput(item, level+1, form{})
+		if prefix := s.Get("prefixItems").Items(); prefix != nil {
+			model.WriteList(&p.Writer, "prefixItems", prefix, func(item *node) {
+				p.describedInput(p.model.Of(item), level+1, form{})
 			})
 		}
 		p.Key("items")

@@ -20,11 +20,6 @@ type answer struct {
 	note string
 }
 
-// leavesOpen reports whether the answer may have a member of that name and any type.
-func (a answer) leavesOpen(name string) bool {
-	return a.open && !slices.ContainsFunc(a.members, func(m Member) bool { return m.Name == name })
-}
-
 // outputSchema publishes what a tool's successes are sure to be, or nil when
 // one is not JSON.
 func (c *compiler) outputSchema(t *tool) surface.Schema {
@@ -83,10 +78,10 @@ func (c *compiler) reportedHeaders(successes []*Outcome) (names []string) {
 
 func (c *compiler) answers(o *Outcome) []answer {
 	if o.built != nil || o.empty {
-		return []answer{{members: c.result(o).Made.Members}}
+		return []answer{{members: c.outputMembers(c.result(o))}}
 	}
 	body := Value{Schema: o.body, Filter: o.filter}
-	wrapped := func(v Value) answer { return answer{members: []Member{{Name: "result", Required: true, Value: v}}} }
+	wrapped := func(v Value) answer { return answer{members: c.outputMembers(c.wrapped(v))} }
 	s, t := c.guaranteed(body)
 	switch {
 	case o.Wrap || t&model.Object == 0:
@@ -103,49 +98,51 @@ func (c *compiler) answers(o *Outcome) []answer {
 
 func (c *compiler) writeAnswers(answers []answer, headers []string, omitted string) {
 	p := &c.publisher
-	var names, required, notes []string
-	uses := map[string][]Member{}
+	var names, notes []string
+	uses, demands := map[string][]Value{}, map[string]int{}
 	for _, a := range answers {
 		notes = appendNew(notes, a.note)
 		for _, m := range a.members {
 			if uses[m.Name] == nil {
 				names = append(names, m.Name)
 			}
-			uses[m.Name] = append(uses[m.Name], m)
+			uses[m.Name] = append(uses[m.Name], m.Value)
+			if m.Required {
+				demands[m.Name]++
+			}
 		}
 	}
-	p.Raw(`{"type":"object","properties":{`)
+	if headers != nil {
+		names = appendNew(names, wire.MemberHeaders)
+	}
+	if c.opts.Forwarding {
+		names = appendNew(names, wire.MemberUnchecked)
+	}
+	var members []Member
 	for _, name := range names {
-		if p.full() {
-			break
+		members = append(members, Member{Name: name, Required: uses[name] != nil && demands[name] == len(answers)})
+	}
+	p.Raw(`{"type":"object"`)
+	p.members(members, func(m Member) {
+		leavesOpen := func(a answer) bool {
+			return a.open && !slices.ContainsFunc(a.members, func(own Member) bool { return own.Name == m.Name })
 		}
-		members := uses[name]
-		optional := slices.ContainsFunc(members, func(m Member) bool { return !m.Required })
-		if len(members) == len(answers) && !c.opts.Forwarding && !optional {
-			required = append(required, name)
-		}
-		p.Key(name)
-		if slices.ContainsFunc(answers, func(a answer) bool { return a.leavesOpen(name) }) {
+		switch forms := uses[m.Name]; {
+		case forms == nil && m.Name == wire.MemberHeaders:
+			p.Raw(`{"type":"object","properties":{`)
+			for _, name := range headers {
+				p.Key(name)
+				p.Raw(`{"type":"string"}`)
+			}
+			p.Raw("}}")
+		case forms == nil:
+			p.Raw(`{"description":"The whole answer, when it does not fit this schema."}`)
+		case slices.ContainsFunc(answers, leavesOpen):
 			p.Raw("{}")
-		} else {
-			p.either(len(members), func(i int) { c.output(p, members[i].Value, 1) })
+		default:
+			p.either(len(forms), func(i int) { c.output(forms[i], 1) })
 		}
-	}
-	if headers != nil && uses[wire.MemberHeaders] == nil {
-		p.Key(wire.MemberHeaders)
-		p.Raw(`{"type":"object","properties":{`)
-		for _, name := range headers {
-			p.Key(name)
-			p.Raw(`{"type":"string"}`)
-		}
-		p.Raw("}}")
-	}
-	if c.opts.Forwarding && uses[wire.MemberUnchecked] == nil {
-		p.Key(wire.MemberUnchecked)
-		p.Raw(`{"description":"The whole answer, when it does not fit this schema."}`)
-	}
-	p.Raw("}")
-	p.Strings("required", required)
+	})
 	p.Raw("}")
 	if p.described == 0 {
 		notes = nil
@@ -168,13 +165,10 @@ func (c *compiler) guaranteed(v Value) (*model.Schema, model.Types) {
 
 // outputMembers returns the members of an object that an output schema can describe.
 func (c *compiler) outputMembers(v Value) (members []Member) {
-	if v.Made != nil {
-		return v.Made.Members
-	}
 	v.Schema, _ = c.guaranteed(v)
 	for _, m := range v.Members(model.Response) {
-		if v.Declares(m.Name) && (c.opts.Forwarding || model.FitsTag(m.Name)) {
-			m.Required = !c.opts.Forwarding && v.AlwaysHas(m.Name)
+		if v.Made != nil || v.Declares(m.Name) && (c.opts.Forwarding || model.FitsTag(m.Name)) {
+			m.Required = !c.opts.Forwarding && m.Required && (v.Made != nil || v.AlwaysHas(m.Name))
 			members = append(members, m)
 		}
 	}
@@ -183,19 +177,22 @@ func (c *compiler) outputMembers(v Value) (members []Member) {
 
 // output writes the schema of a value within a result. Clients enforce it after
 // the call has run, so all that is not certain goes into the description.
-func (c *compiler) output(p *publisher, v Value, level int) {
+func (c *compiler) output(v Value, level int) {
+	p := &c.publisher
 	s, t := c.guaranteed(v)
 	p.Raw("{")
 	p.typeOf(t, c.opts.Forwarding || v.Nullable())
 	if t != model.Any && t&(model.Array|model.Object) != 0 && p.enter(s, level) {
 		if t&model.Array != 0 {
 			p.Key("items")
-			c.output(p, Value{Schema: s.Items(), Filter: v.Filter}, level+1)
+			c.output(Value{Schema: s.Items(), Filter: v.Filter}, level+1)
 		}
-		c.writeMembers(p, c.outputMembers(v), level)
+		if members := c.outputMembers(v); members != nil {
+			p.members(members, func(m Member) { c.output(m.Value, level+1) })
+		}
 		if rest := s.Rest(); rest != nil && !rest.IsAny() && len(s.Properties) == 0 && v.Filter == nil {
 			p.Key("additionalProperties")
-			c.output(p, Value{Schema: rest}, level+1)
+			c.output(Value{Schema: rest}, level+1)
 		}
 		p.leave()
 	} else if t != model.Any && t&model.Array != 0 {
@@ -205,27 +202,6 @@ func (c *compiler) output(p *publisher, v Value, level int) {
 	if level <= p.described && !p.full() {
 		p.describe(level, v.Description(), alternatives(v.Schema), expectations(v.Schema))
 	}
-}
-
-func (c *compiler) writeMembers(p *publisher, members []Member, level int) {
-	if len(members) == 0 {
-		return
-	}
-	var required []string
-	p.Key("properties")
-	p.Raw("{")
-	for _, m := range members {
-		if p.full() {
-			break
-		}
-		p.Key(m.Name)
-		c.output(p, m.Value, level+1)
-		if m.Required && !c.opts.Forwarding {
-			required = append(required, m.Name)
-		}
-	}
-	p.Raw("}")
-	p.Strings("required", required)
 }
 
 // alternatives sketches the branches of a union in words.

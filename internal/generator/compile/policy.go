@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/base/suggest"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/core/wire"
 	"github.com/lockstep/lockstep/internal/generator/document"
@@ -47,9 +46,9 @@ func (c *compiler) vocabulary() {
 // checkListings runs once the operations have added their actions.
 func (c *compiler) checkListings() {
 	for _, r := range c.surface.Policy.Resources {
-		if actions := c.surface.Policy.Actions; r.ListedBy != "" && !slices.Contains(actions, r.ListedBy) {
-			c.problems.Errorf(c.doc.Root.Get("x-policy").Get("resources").Get(r.Name).Get("listedBy").Pos(),
-				"list it under actions"+suggest.Hint(r.ListedBy, actions), "there is no action %q", r.ListedBy)
+		if r.ListedBy != "" {
+			at := c.doc.Root.Get("x-policy").Get("resources").Get(r.Name).Get("listedBy").Pos()
+			c.among(c.surface.Policy.Actions, r.ListedBy, at, "list it under actions", "there is no action")
 		}
 	}
 }
@@ -128,10 +127,8 @@ func statesAction(op *Operation) bool {
 
 // attribute reads one member of a rule's context.
 func (c *compiler) attribute(op *Operation, name string, n *node) {
-	if known := c.surface.Policy.Attributes; !slices.Contains(known, name) {
-		c.problems.Errorf(n.KeyPos(), "list it under attributes in the document's x-policy"+suggest.Hint(name, known),
-			"there is no attribute %q", name)
-	}
+	c.among(c.surface.Policy.Attributes, name, n.KeyPos(),
+		"list it under attributes in the document's x-policy", "there is no attribute")
 	expr, v := c.expression(n, op, nil)
 	if v.schema == nil {
 		return
@@ -167,15 +164,8 @@ func (c *compiler) resource(op *Operation, n *node) {
 		return
 	}
 	m := n.Members()[0]
-	var declared []string
-	for _, r := range c.surface.Policy.Resources {
-		declared = append(declared, r.Name)
-	}
-	if !slices.Contains(declared, m.Key) {
-		c.problems.Errorf(m.Value.KeyPos(),
-			"list it under resources in the document's x-policy"+suggest.Hint(m.Key, declared),
-			"there is no resource type %q", m.Key)
-	}
+	c.among(c.doc.Root.Get("x-policy").Get("resources").Keys(), m.Key, m.Value.KeyPos(),
+		"list it under resources in the document's x-policy", "there is no resource type")
 	expr, v := c.expression(m.Value, op, nil)
 	if v.schema != nil && (expr.Source != surface.FromParam || op.Params[expr.Param].In != surface.InPath) {
 		c.problems.Errorf(m.Value.Pos(), "write $request.path.NAME", "the id of a resource must be a path parameter")

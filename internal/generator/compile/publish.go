@@ -144,3 +144,22 @@ func (p *publisher) either(n int, write func(i int)) {
 	model.WriteList(&p.Writer, "anyOf", distinct, p.Raw)
 	p.Raw("}")
 }
+
+// members writes the keywords properties and required.
+func (p *publisher) members(members []Member, write func(Member)) {
+	var required []string
+	p.Key("properties")
+	p.Raw("{")
+	for _, m := range members {
+		if p.full() {
+			break
+		}
+		p.Key(m.Name)
+		write(m)
+		if m.Required {
+			required = append(required, m.Name)
+		}
+	}
+	p.Raw("}")
+	p.Strings("required", required)
+}

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"path"
@@ -49,11 +50,10 @@ func (c *compiler) callableWith(t *tool, given []string, at *node) {
 		c.problems.Errorf(at.Pos(), "give it a value under set, or a {variable} in the uri of a resource",
 			"tool %q needs the argument %q, which is not given here", t.Name, missing)
 	} else {
-		known := t.argumentNames()
-		isUnknown := func(name string) bool { return !slices.Contains(known, name) }
-		unknown := given[max(0, slices.IndexFunc(given, isUnknown))]
-		c.problems.Errorf(at.Pos(), "name its arguments"+suggest.Hint(unknown, known),
-			"tool %q does not take the argument %q", t.Name, unknown)
+		for _, name := range given {
+			c.among(argumentNames(t.entries[0]), name, at.Pos(), "name its arguments",
+				fmt.Sprintf("tool %q does not take the argument", t.Name))
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ func (c *compiler) scope(declared *node, tools map[string]*tool) {
 	var known []string
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		t := tools[name]
-		names := t.argumentNames()
+		names := argumentNames(t.entries...)
 		known = append(known, names...)
 		if slices.Contains(names, scope.Argument) {
 			scope.Tools = append(scope.Tools, t.Name)

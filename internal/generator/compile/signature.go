@@ -40,6 +40,8 @@ type Member struct {
 	// WithBody is true for an argument that an optional body requires.
 	WithBody bool
 	Value    Value
+	// uses holds an argument as each route sees it.
+	uses []*argument
 }
 
 // Signatures returns those of all tools, by name.
@@ -47,7 +49,8 @@ func (r *Result) Signatures() map[string]Signature {
 	c := r.compiler
 	signatures := make(map[string]Signature, len(r.tools))
 	for name, t := range r.tools {
-		signatures[name] = Signature{c.inputValue(t), c.outputValue(t), c.reportedHeaders(t.successes())}
+		input := c.madeObject(c.toolArguments(t)...)
+		signatures[name] = Signature{input, c.outputValue(t), c.reportedHeaders(t.successes())}
 	}
 	return signatures
 }
@@ -70,25 +73,15 @@ func (c *compiler) madeObject(members ...Member) Value {
 	return Value{Schema: c.model.Make(c.doc.Root, "object"), Made: &Made{Members: members}}
 }
 
+func (c *compiler) wrapped(v Value) Value {
+	return c.madeObject(Member{Name: "result", Required: true, Value: v})
+}
+
 func (c *compiler) madeChoice(forms []Value) Value {
 	if forms = slices.Compact(forms); len(forms) == 1 {
 		return forms[0]
 	}
 	return Value{Schema: c.model.Of(nil), NoNull: true, Made: &Made{Choices: forms}}
-}
-
-func (c *compiler) inputValue(t *tool) Value {
-	var members []Member
-	for _, use := range t.arguments() {
-		var forms []Value
-		for _, a := range use.arguments {
-			forms = append(forms, Value{Schema: a.schema, NoNull: a.form.noNull})
-		}
-		a := use.arguments[0]
-		withBody := a.place == bodyPlace && a.needed && a.schema.Default() == nil
-		members = append(members, Member{a.name, a.place + "." + a.wire, use.required, withBody, c.madeChoice(forms)})
-	}
-	return c.madeObject(members...)
 }
 
 func (c *compiler) outputValue(t *tool) Value {
@@ -113,7 +106,7 @@ func (c *compiler) result(o *Outcome) Value {
 	case o.body == nil:
 		return c.madeObject()
 	case o.wraps():
-		return c.madeObject(Member{Name: "result", Required: true, Value: body})
+		return c.wrapped(body)
 	}
 	return body
 }

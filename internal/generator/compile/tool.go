@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/base/suggest"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
@@ -42,9 +41,8 @@ type tool struct {
 	entries []*entry
 }
 
-func (t *tool) argumentNames() []string {
-	var names []string
-	for _, e := range t.entries {
+func argumentNames(entries ...*entry) (names []string) {
+	for _, e := range entries {
 		for _, a := range e.arguments {
 			names = append(names, a.name)
 		}
@@ -126,7 +124,7 @@ func (c *compiler) tools(ops []*Operation) map[string]*tool {
 // routes reads the conditions of a tool's entries, and proves that no call can
 // satisfy two of them.
 func (c *compiler) routes(t *tool) {
-	known := t.argumentNames()
+	known := argumentNames(t.entries...)
 	for i, e := range t.entries {
 		c.condition(e, known)
 		for _, earlier := range t.entries[:i] {
@@ -166,31 +164,27 @@ func (c *compiler) condition(e *entry, known []string) {
 			"the route is never allowed: its x-policy takes only credential %s", needs)
 	}
 	for _, item := range c.list(when, "present") {
+		c.takes(e.op.route(), argumentNames(e), item)
 		if a := e.argument(item.Text()); a != nil {
 			a.required, a.form.noNull = true, true
-		} else {
-			c.noArgument(e.op.route(), item, known)
 		}
 		e.when.Present = append(e.when.Present, item.Text())
 	}
 	for _, item := range c.list(when, "absent") {
-		switch a := e.argument(item.Text()); {
-		case !slices.Contains(known, item.Text()):
-			c.noArgument("the tool", item, known)
-		case a != nil && a.required:
+		c.takes("the tool", known, item)
+		if a := e.argument(item.Text()); a != nil && a.required {
 			c.problems.Errorf(item.Pos(), "take it out of absent",
 				"the route is never taken: it requires %q", item.Text())
-		default:
+		} else {
 			e.arguments = slices.DeleteFunc(e.arguments, func(other *argument) bool { return other == a })
 		}
 		e.when.Absent = append(e.when.Absent, item.Text())
 	}
 }
 
-// noArgument reports that n names none of the known arguments.
-func (c *compiler) noArgument(owner string, n *node, known []string) {
-	c.problems.Errorf(n.Pos(), "use the argument's name, after any renaming"+suggest.Hint(n.Text(), known),
-		"%s has no argument %q", owner, n.Text())
+// takes reports an n that names none of the known arguments of its owner.
+func (c *compiler) takes(owner string, known []string, n *node) {
+	c.among(known, n.Text(), n.Pos(), "use the argument's name, after any renaming", owner+" has no argument")
 }
 
 func (c *compiler) credential(parent *node) surface.Credential {
@@ -251,14 +245,12 @@ var pagingNames = strings.Fields(`after before continuationtoken continue count 
 	startat startindex startingafter take top`)
 
 func (c *compiler) paging(t *tool) {
-	known, stated := t.argumentNames(), false
+	known, stated := argumentNames(t.entries...), false
 	for _, e := range t.entries {
 		stated = stated || e.node.Get("paging") != nil
 		for _, item := range c.list(e.node, "paging") {
 			t.Paging = appendNew(t.Paging, item.Text())
-			if !slices.Contains(known, item.Text()) {
-				c.noArgument("the tool", item, known)
-			}
+			c.takes("the tool", known, item)
 		}
 	}
 	for _, e := range t.entries {

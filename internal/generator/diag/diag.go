@@ -5,6 +5,7 @@ package diag
 import (
 	"cmp"
 	"fmt"
+	"go/token"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,17 +13,7 @@ import (
 
 // A Position is a place in a file. Line and Column count from 1, Column in
 // characters; both are zero for the file as a whole.
-type Position struct {
-	File         string
-	Line, Column int
-}
-
-func (p Position) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
-}
+type Position = token.Position
 
 // A Diagnostic is a problem that the document's author can fix.
 type Diagnostic struct {
@@ -93,7 +84,7 @@ func (l List) Warnings() List { return l.sorted(true) }
 func (l List) sorted(warnings bool) List {
 	out := slices.DeleteFunc(slices.Clone(l), func(d Diagnostic) bool { return d.Warning != warnings })
 	slices.SortFunc(out, func(a, b Diagnostic) int {
-		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line),
+		return cmp.Or(cmp.Compare(a.Pos.Filename, b.Pos.Filename), cmp.Compare(a.Pos.Line, b.Pos.Line),
 			cmp.Compare(a.Pos.Column, b.Pos.Column), cmp.Compare(a.Problem, b.Problem))
 	})
 	return slices.Compact(out)

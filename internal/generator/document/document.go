@@ -8,17 +8,11 @@
 package document
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
@@ -220,43 +214,4 @@ func (l *loader) inlineCopy(n *Node) {
 	if n.Get("$ref") != nil && l.inline(n) {
 		*n = *n.clone()
 	}
-}
-
-// A File is a text file that lies beside a document.
-type File struct {
-	// Name is relative to the document's directory, with forward slashes.
-	Name string
-	Text string
-}
-
-// Files returns the files that match a glob under the document's directory,
-// sorted by name, with lines ending in "\n".
-func (d *Document) Files(pattern string) ([]File, error) {
-	dir := filepath.Dir(d.Path)
-	if !filepath.IsLocal(filepath.FromSlash(pattern)) {
-		return nil, errOutside
-	}
-	names, err := fs.Glob(os.DirFS(dir), path.Clean(pattern))
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(names)
-	left := budget{bytes: maxBytes}
-	files := make([]File, len(names))
-	for i, name := range names {
-		var text string
-		resolved, err := confine(dir, filepath.Join(dir, name))
-		if err == nil {
-			text, err = left.readText(resolved)
-		}
-		if err == nil && !utf8.ValidString(text) {
-			err = errors.New("the text is not valid UTF-8")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		d.Sources = append(d.Sources, filepath.Join(dir, name))
-		files[i] = File{name, strings.ReplaceAll(text, "\r\n", "\n")}
-	}
-	return files, nil
 }

@@ -15,6 +15,8 @@ var jsonOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontex
 
 func isJSON(text string) bool { return jsontext.Value(text).IsValid(jsonOptions...) }
 
+var jsonKinds = [256]Kind{'n': Null, 't': Bool, 'f': Bool, '0': Number, '"': String, '[': Array, '{': Object}
+
 type jsonParser struct {
 	*loader
 	src *source
@@ -56,19 +58,10 @@ func (p *jsonParser) value() (*Node, error) {
 	}
 	n := &p.free[0]
 	n.src, p.free = p.src, p.free[1:]
-	var err error
-	switch kind := p.dec.PeekKind(); kind {
-	case '{', '[':
-		return n, p.container(n, kind)
-	case '"':
-		n.kind = String
-	case 't', 'f':
-		n.kind = Bool
-	case 'n':
-		n.kind = Null
-	default:
-		n.kind = Number
+	if n.kind = jsonKinds[p.dec.PeekKind()]; n.kind >= Array {
+		return n, p.container(n)
 	}
+	var err error
 	n.text, n.at, err = p.scalar()
 	return n, err
 }
@@ -91,7 +84,7 @@ func (p *jsonParser) scalar() (string, spot, error) {
 	return text, offsetSpot(end - len(raw)), nil
 }
 
-func (p *jsonParser) container(n *Node, open jsontext.Kind) error {
+func (p *jsonParser) container(n *Node) error {
 	if _, err := p.dec.ReadToken(); err != nil {
 		return err
 	}
@@ -99,7 +92,7 @@ func (p *jsonParser) container(n *Node, open jsontext.Kind) error {
 		return errTooDeep
 	}
 	n.at = offsetSpot(int(p.dec.InputOffset()) - 1)
-	if open == '[' {
+	if n.kind == Array {
 		first := len(p.items)
 		for p.dec.PeekKind() != ']' {
 			item, err := p.value()
@@ -108,7 +101,7 @@ func (p *jsonParser) container(n *Node, open jsontext.Kind) error {
 			}
 			p.items = append(p.items, item)
 		}
-		n.kind, n.linked().items, p.items = Array, slices.Clone(p.items[first:]), p.items[:first]
+		n.linked().items, p.items = slices.Clone(p.items[first:]), p.items[:first]
 	} else {
 		first := len(p.members)
 		for p.dec.PeekKind() != '}' {
@@ -123,7 +116,7 @@ func (p *jsonParser) container(n *Node, open jsontext.Kind) error {
 			value.keyAt = keyAt
 			p.members = append(p.members, Member{key, value})
 		}
-		n.kind, n.members, p.members = Object, p.dropRepeats(slices.Clone(p.members[first:])), p.members[:first]
+		n.members, p.members = p.dropRepeats(slices.Clone(p.members[first:])), p.members[:first]
 	}
 	_, err := p.dec.ReadToken()
 	return err

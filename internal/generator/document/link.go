@@ -242,7 +242,8 @@ func (l *loader) check(n *Node, r role, key string) bool {
 	case asSchema:
 		l.repairSchema(n)
 	case asDiscriminator:
-		l.linkMapping(n)
+		l.linkMapping(n.Get("mapping"), n.Get("mapping").Members())
+		l.linkMapping(n, only(n, "defaultMapping").members)
 	}
 	return true
 }
@@ -312,30 +313,23 @@ func (n *Node) size() budget {
 	return size
 }
 
-func (l *loader) linkMapping(discriminator *Node) {
-	mapping := discriminator.Get("mapping")
-	for _, m := range mapping.Members() {
-		if !l.linkMapped(m.Value) {
-			mapping.remove(m.Key)
+// linkMapping resolves the members of a discriminator that name a schema or refer
+// to one, and removes those that lead nowhere.
+func (l *loader) linkMapping(holder *Node, members []Member) {
+	vital := l.vital
+	l.vital = false
+	for _, m := range members {
+		ref := m.Value
+		if ref.linked().target = l.child(l.root.Get("components").Get("schemas"), ref.text); ref.Target() == nil {
+			ref.linked().target = l.resolve(ref)
+		}
+		if ref.Target() == nil {
+			holder.remove(m.Key)
+		} else {
+			l.references = append(l.references, reference{ref, asSchema, ref, vital})
 		}
 	}
-	if ref := discriminator.Get("defaultMapping"); ref != nil && !l.linkMapped(ref) {
-		discriminator.remove("defaultMapping")
-	}
-}
-
-// linkMapped resolves a schema's name or a reference to one, and reports whether it could.
-func (l *loader) linkMapped(ref *Node) bool {
-	ref.linked().target = l.child(l.root.Get("components").Get("schemas"), ref.text)
-	if vital := l.vital; ref.Target() == nil {
-		l.vital = false
-		ref.linked().target = l.resolve(ref)
-		l.vital = vital
-	}
-	if ref.Target() != nil {
-		l.references = append(l.references, reference{ref, asSchema, ref, l.vital})
-	}
-	return ref.Target() != nil
+	l.vital = vital
 }
 
 // scalar gives n the type that r asks for, where its text has one reading.

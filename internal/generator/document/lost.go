@@ -100,29 +100,27 @@ func (l *loader) dropBroken() {
 	}
 	var dropped []string
 	for _, item := range l.pathItems() {
-		methods := methodsOf(item.Value)
-		kept := len(methods)
-		for _, m := range methods {
+		before := len(dropped)
+		for _, m := range methodsOf(item.Value) {
 			security := cmp.Or(m.Value.Get("security"), l.root.Get("security"))
 			if l.root.broken || item.Value.broken || spoilt[item.Value.Get("parameters")] || spoilt[m.Value] ||
 				slices.ContainsFunc(security.Items(), hasSpoiltScheme) {
 				item.Value.remove(m.Key)
 				item.Value.Get("additionalOperations").remove(m.Key)
-				dropped, kept = append(dropped, strings.ToUpper(m.Key)+" "+item.Key), kept-1
+				dropped = append(dropped, strings.ToUpper(m.Key)+" "+item.Key)
 			}
 		}
-		if kept == 0 && len(methods) > 0 {
+		if len(dropped) > before && methodsOf(item.Value) == nil {
 			l.root.Get("paths").remove(item.Key)
 		}
 	}
-	if len(dropped) > 0 {
-		const named = 20
-		list := strings.Join(dropped[:min(len(dropped), named)], ", ")
-		if len(dropped) > named {
-			list += fmt.Sprintf(", and %d more", len(dropped)-named)
-		}
+	const named = 20
+	if len(dropped) > named {
+		dropped = append(dropped[:named], fmt.Sprintf("and %d more", len(dropped)-named))
+	}
+	if dropped != nil {
 		l.problems.Warnf(l.root.Get("paths").Pos(), "correct the references; until then these paths stay reserved",
-			"a broken reference leaves no route and no tool for %s", list)
+			"a broken reference leaves no route and no tool for %s", strings.Join(dropped, ", "))
 	}
 }
 

@@ -31,7 +31,7 @@ func (l *loader) resolve(ref *Node) *Node {
 	file, fragment, _ := strings.Cut(ref.text, "#")
 	root := src.root
 	if file != "" {
-		root = src.identified(file)
+		root = src.indexed().ids[file]
 	}
 	if root == nil {
 		src = l.open(ref, file)
@@ -57,8 +57,7 @@ func (l *loader) withinSchema(ref *Node) *Node {
 	if !local || ref.src.root.Get(first) != nil {
 		return nil
 	}
-	ref.src.index()
-	for _, n := range slices.Backward(ref.src.enclosing[ref.at]) {
+	for _, n := range slices.Backward(ref.src.indexed().enclosing[ref.at]) {
 		if n.Get("$id") == nil && first != "$defs" && first != "definitions" {
 			continue
 		}
@@ -77,7 +76,7 @@ const maxHints = 50
 
 func (l *loader) locate(src *source, n *Node, fragment string) (target *Node, hint string) {
 	if fragment != "" && fragment[0] != '/' {
-		return src.identified("#" + fragment), ""
+		return src.indexed().ids["#"+fragment], ""
 	}
 	for token := range jsontext.Pointer(fragment).Tokens() {
 		if n.Get("$ref").Kind() == String && n.Get(token) == nil && l.detours < maxChain {
@@ -128,17 +127,13 @@ func (l *loader) child(n *Node, token string) *Node {
 	return index[token]
 }
 
-// identified returns the schema with the given "$id", or "#" and "$anchor".
-func (s *source) identified(id string) *Node {
-	s.index()
-	return s.ids[id]
-}
-
-func (s *source) index() {
+// indexed returns the file, with its ids and enclosing schemas found.
+func (s *source) indexed() *source {
 	if s.ids == nil {
 		s.ids, s.enclosing = map[string]*Node{}, map[spot][]*Node{}
 		s.indexWithin(s.root, nil)
 	}
+	return s
 }
 
 func (s *source) indexWithin(n *Node, enclosing []*Node) {

@@ -34,7 +34,7 @@ type source struct {
 	// base is the file that references written here are relative to: the file
 	// itself, or for an overlay the document.
 	base *source
-	// ids indexes the file's "$id" and "$anchor" values once one is wanted.
+	// ids holds the schemas by "$id", and by "#" and "$anchor", once one is wanted.
 	ids map[string]*Node
 	// enclosing, made with ids, gives each reference within a schema that has "$id",
 	// "$defs" or "definitions" those schemas, outermost first.
@@ -83,7 +83,7 @@ func (s *source) position(at spot) diag.Position {
 		offset := min(int(at.column)-1, len(s.text))
 		at = s.marks()[offset/markStep].after(s.text[offset-offset%markStep : offset])
 	}
-	return diag.Position{File: s.name, Line: int(at.line), Column: int(at.column)}
+	return diag.Position{Filename: s.name, Line: int(at.line), Column: int(at.column)}
 }
 
 // A budget is what is left of the limits on size.
@@ -161,7 +161,7 @@ func (l *loader) parse(name string) (*source, error) {
 func (l *loader) parseGiven(name string) *source {
 	src, err := l.parse(name)
 	if err != nil {
-		l.problems.Errorf(diag.Position{File: name}, "", "%v", err)
+		l.problems.Errorf(diag.Position{Filename: name}, "", "%v", err)
 	}
 	if err != nil || src.root == nil {
 		return nil

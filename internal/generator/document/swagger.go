@@ -79,15 +79,15 @@ func (c *converter) servers() *Node {
 	return c.swagger.NewArray(c.swagger.NewObject(Member{"url", c.swagger.NewString(url)}))
 }
 
-func texts(list *Node) []string {
+// texts reads a list of strings, or just one.
+func texts(list *Node) (all []string) {
 	if list.Kind() == String {
 		return []string{list.text}
 	}
-	var out []string
 	for _, item := range list.Items() {
-		out = append(out, item.text)
+		all = append(all, item.text)
 	}
-	return out
+	return all
 }
 
 // follow returns what n stands for, or nil once that is reported as missing.
@@ -117,10 +117,6 @@ func (c *converter) pathItem(item *Node) *Node {
 	return out
 }
 
-func (c *converter) mediaTypes(op *Node, key string) []string {
-	return texts(cmp.Or(op.Get(key), c.swagger.Get(key)))
-}
-
 func (c *converter) operation(op, shared *Node) *Node {
 	out := without(op, "consumes", "produces", "schemes")
 	c.holder = out
@@ -133,7 +129,7 @@ func (c *converter) operation(op, shared *Node) *Node {
 			all = append(slices.DeleteFunc(all, overridden), p)
 		}
 	}
-	consumes := c.mediaTypes(op, "consumes")
+	consumes := texts(cmp.Or(op.Get("consumes"), c.swagger.Get("consumes")))
 	for _, p := range all {
 		switch p.Get("in").Text() {
 		case "body":
@@ -159,7 +155,7 @@ func (c *converter) operation(op, shared *Node) *Node {
 		out.set("requestBody", formBody(form, consumes))
 	}
 	if responses := op.Get("responses"); responses != nil {
-		produces := c.mediaTypes(op, "produces")
+		produces := texts(cmp.Or(op.Get("produces"), c.swagger.Get("produces")))
 		out.set("responses", mapMembers(responses, func(r *Node) *Node { return c.response(r, produces) }))
 	}
 	return out
@@ -276,12 +272,8 @@ func (c *converter) response(written *Node, produces []string) *Node {
 	} else if slices.Equal(produces, []string{wire.MediaEventStream}) {
 		out.set("content", content(r, produces, nil))
 	}
-	if headers := r.Get("headers"); headers.Kind() == Object {
-		converted := without(headers)
-		for i, m := range converted.members {
-			converted.members[i].Value = c.parameter(m.Value)
-		}
-		out.set("headers", converted)
+	if headers := r.Get("headers"); headers != nil {
+		out.set("headers", mapMembers(headers, c.parameter))
 	}
 	return out
 }

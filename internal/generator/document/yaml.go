@@ -49,7 +49,7 @@ func (l *loader) parseYAML(src *source) *Node {
 		top = file.Content[0]
 	}
 	if top == nil {
-		l.problems.Errorf(diag.Position{File: src.name}, "", "the file is empty")
+		l.problems.Errorf(diag.Position{Filename: src.name}, "", "the file is empty")
 		return nil
 	}
 	// The file's own bytes are paid for again as measure meets them.
@@ -60,12 +60,10 @@ func (l *loader) parseYAML(src *source) *Node {
 	return p.value(top)
 }
 
-func (p *yamlParser) position(y *yaml.Node) diag.Position {
-	return diag.Position{File: p.src.name, Line: y.Line, Column: y.Column}
-}
+func (p *yamlParser) position(y *yaml.Node) diag.Position { return p.src.position(yamlSpot(y)) }
 
 func (p *yamlParser) syntaxError(err error) {
-	pos, problem := diag.Position{File: p.src.name}, err.Error()
+	pos, problem := diag.Position{Filename: p.src.name}, err.Error()
 	if e, ok := errors.AsType[*yaml.LoadError](err); ok {
 		pos.Line, pos.Column, problem = e.Mark.Line, max(e.Mark.Column, 1), e.Message
 		if e.ContextMsg != "" && e.ContextMark.Line != e.Mark.Line {

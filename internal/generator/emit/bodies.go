@@ -50,21 +50,22 @@ func fileUse(s *model.Schema) use {
 	return use{inline: &openapi3.Schema{Extensions: file}}
 }
 
-// markXML notes the objects that a value in XML can hold, which get xml tags. It
+// findXML notes the objects that a value in XML can hold, which get xml tags. It
 // runs first, since JSON may use their types too.
-func (g *generator) markXML(s *model.Schema) {
-	if key := s.Held().Key(); !s.IsAny() && !g.inXML[key] {
-		g.inXML[key] = true
-		g.markXML(s.Items())
-		for _, name := range s.Properties {
-			g.markXML(s.Property(name))
+func (g *generator) findXML(ops []*operation) {
+	var contents []compile.Content
+	for _, op := range ops {
+		contents = append(contents, op.source.Bodies...)
+		for _, o := range op.source.Outcomes {
+			contents = append(contents, o.Content...)
 		}
 	}
-}
-
-// findSharedXML marks the components that speak of XML, as another package's
-// operations may send them.
-func (g *generator) findSharedXML() {
+	for _, c := range contents {
+		if c.Schema.IsXML(c.Type) {
+			g.markXML(c.Schema)
+		}
+	}
+	// Another package's operations may send any component that speaks of XML.
 	for _, component := range g.doc.Root.Get("components").Get("schemas").Members() {
 		s := g.model.Of(component.Value)
 		placed := func(name string) bool { return s.Property(name).Has("xml") }
@@ -74,14 +75,12 @@ func (g *generator) findSharedXML() {
 	}
 }
 
-func (g *generator) findXML(op *compile.Operation) {
-	contents := slices.Clone(op.Bodies)
-	for _, o := range op.Outcomes {
-		contents = append(contents, o.Content...)
-	}
-	for _, c := range contents {
-		if c.Schema.IsXML(c.Type) {
-			g.markXML(c.Schema)
+func (g *generator) markXML(s *model.Schema) {
+	if key := s.Held().Key(); !s.IsAny() && !g.inXML[key] {
+		g.inXML[key] = true
+		g.markXML(s.Items())
+		for _, name := range s.Properties {
+			g.markXML(s.Property(name))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -11,22 +12,17 @@ import (
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
 
-// withGroups returns the surface less the tools and resources of the groups that
-// names leaves out. Their routes stay, so that no path value can reach them.
-func withGroups(whole *surface.Surface, names []string) (*surface.Surface, error) {
-	if len(names) == 0 {
-		return whole, nil
+// keepGroups takes from a surface the tools and resources of the groups that names
+// leaves out. Their routes stay, so that no path value can reach them.
+func keepGroups(s *surface.Surface, names []string) error {
+	enabled, err := surface.EnabledGroups(s.Groups, names)
+	if err != nil || len(names) == 0 {
+		return err
 	}
-	enabled, err := surface.EnabledGroups(whole.Groups, names)
-	if err != nil {
-		return nil, err
-	}
-	s := *whole
-	s.Groups, s.Operations = slices.Clone(s.Groups), slices.Clone(s.Operations)
 	for i, g := range s.Groups {
 		s.Groups[i].Enabled, s.Groups[i].Omitted = enabled[g.Name], !enabled[g.Name]
 	}
-	s.Tools = whole.OfferedTools(enabled)
+	s.Tools = s.OfferedTools(enabled)
 	offered, tools := map[string]bool{}, map[string]bool{"": true} // a resource may need no tool
 	for _, t := range s.Tools {
 		tools[t.Name] = true
@@ -34,32 +30,15 @@ func withGroups(whole *surface.Surface, names []string) (*surface.Surface, error
 			offered[r.Operation] = true
 		}
 	}
-	s.Resources = slices.DeleteFunc(slices.Clone(s.Resources), func(r *surface.Resource) bool { return !tools[r.Tool] })
-	for i, op := range s.Operations {
-		switch {
-		case !enabled[op.Group]:
-			bare := *op
-			bare.Body, bare.Responses, bare.NoTool = nil, nil, "its group was left out when generating"
-			s.Operations[i] = &bare
-		case !offered[op.ID] && op.NoTool == "":
-			alone := *op
-			alone.NoTool = "its tool also needs a group that was left out when generating"
-			s.Operations[i] = &alone
+	s.Resources = slices.DeleteFunc(s.Resources, func(r *surface.Resource) bool { return !tools[r.Tool] })
+	for _, op := range s.Operations {
+		if !enabled[op.Group] {
+			op.Body, op.Responses, op.NoTool = nil, nil, "its group was left out when generating"
+		} else if !offered[op.ID] && op.NoTool == "" {
+			op.NoTool = "its tool also needs a group that was left out when generating"
 		}
 	}
-	return &s, nil
-}
-
-// withoutPromises returns the surface less its output schemas, which only
-// generated types can keep.
-func withoutPromises(whole *surface.Surface) *surface.Surface {
-	s := *whole
-	s.Tools = slices.Clone(s.Tools)
-	for i, t := range s.Tools {
-		s.Tools[i] = new(*t)
-		s.Tools[i].Output = nil
-	}
-	return &s
+	return nil
 }
 
 // dataFiles returns the files that are not Go.
@@ -68,28 +47,18 @@ func dataFiles(doc *document.Document, s *surface.Surface, notice string) ([]Fil
 	if err != nil {
 		return nil, err
 	}
-	tools, err := toolList(s)
-	if err != nil {
+	enabled, err := surface.EnabledGroups(s.Groups, nil)
+	tools := jsontext.Value(surface.ToolList(s.OfferedTools(enabled), s.Scope))
+	if err := cmp.Or(err, tools.Indent(jsontext.WithIndent("  "))); err != nil {
 		return nil, err
 	}
 	const levels = 2
 	return []File{
-		{"tools.json", tools},
+		{"tools.json", append(tools, '\n')},
 		{"tools.md", reference(s, notice)},
 		{"surface.gen.json", append(lineByEntry(nil, surfaceJSON, levels), '\n')},
 		{"document.gen.json", append(lineByEntry(nil, doc.JSON(), levels), '\n')},
 	}, nil
-}
-
-// toolList returns the answer to tools/list with the default groups, indented.
-func toolList(s *surface.Surface) ([]byte, error) {
-	enabled, err := surface.EnabledGroups(s.Groups, nil)
-	if err != nil {
-		return nil, err
-	}
-	list := jsontext.Value(surface.ToolList(s.OfferedTools(enabled), s.Scope))
-	err = list.Indent(jsontext.WithIndent("  "))
-	return append(list, '\n'), err
 }
 
 // lineByEntry appends compact JSON with each element of its top levels on a line

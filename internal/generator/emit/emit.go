@@ -106,13 +106,14 @@ type source struct {
 	warnings diag.List
 }
 
-// Generate makes the files of a document's package. It writes nothing.
+// Generate makes the files of a document's package. It writes nothing, and leaves
+// in the surface only what the package offers.
 func Generate(compiled *compile.Result, opts Options) (*Package, error) {
 	if opts.Progress == nil {
 		opts.Progress = func(string) {}
 	}
-	doc := compiled.Document
-	s, err := withGroups(compiled.Surface, opts.Groups)
+	doc, s := compiled.Document, compiled.Surface
+	err := keepGroups(s, opts.Groups)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +121,9 @@ func Generate(compiled *compile.Result, opts Options) (*Package, error) {
 	src := &source{SurfaceOnly: true, imports: opts.Config.imports()}
 	names, contents := []string{"service"}, "routes and tools"
 	if opts.SurfaceOnly {
-		s = withoutPromises(s)
+		for _, t := range s.Tools {
+			t.Output = nil // a promise that only generated types can keep
+		}
 	} else {
 		names, contents = goFiles, "models, server interface, tools and client"
 		if src, err = newGenerator(compiled, opts).run(compiled.Operations, s.Groups); err != nil {
@@ -192,20 +195,14 @@ func (g *generator) run(all []*compile.Operation, groups []surface.Group) (*sour
 	if err := g.configure(); err != nil {
 		return nil, err
 	}
-	omitted := map[string]bool{}
-	for _, group := range groups {
-		if group.Omitted {
-			omitted[group.Name] = true
-		}
-	}
+	omitted := slices.DeleteFunc(slices.Clone(groups), func(group surface.Group) bool { return !group.Omitted })
 	src := &source{Client: g.options.OutputOptions.ClientTypeName, imports: g.imports}
 	for _, op := range all {
-		if !omitted[op.Group] {
+		if !slices.Contains(omitted, surface.Group{Name: op.Group, Omitted: true}) {
 			src.Operations = append(src.Operations, g.newOperation(op))
-			g.findXML(op)
 		}
 	}
-	g.findSharedXML()
+	g.findXML(src.Operations)
 	g.nameComponents()
 	for _, op := range src.Operations {
 		g.typeParams(op)
@@ -216,7 +213,7 @@ func (g *generator) run(all []*compile.Operation, groups []surface.Group) (*sour
 		g.declareComponents()
 	}
 	if len(g.types) > maxTypes {
-		g.warnings.Errorf(diag.Position{File: g.doc.Path}, "flatten the schemas that combine allOf with oneOf or anyOf",
+		g.warnings.Errorf(g.doc.Root.Pos(), "flatten the schemas that combine allOf with oneOf or anyOf",
 			"the schemas need more than the limit of %d Go types", maxTypes)
 	}
 	// Schemas that no operation uses have only now been merged.

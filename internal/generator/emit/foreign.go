@@ -42,7 +42,7 @@ func (g *generator) mappedFiles() map[string]string {
 		if i >= 0 {
 			packages[g.doc.Sources[i]] = pkg
 		} else {
-			g.warnings.Warnf(diag.Position{File: g.doc.Path}, "spell the key as the $ref spells its file",
+			g.warnings.Warnf(diag.Position{Filename: g.doc.Path}, "spell the key as the $ref spells its file",
 				"import-mapping of %q is ignored: no reference leads there", reference)
 		}
 	}
@@ -55,7 +55,7 @@ func (g *generator) mappedFiles() map[string]string {
 
 // mappedType returns the Go type that a component has in its file's package, or "".
 func (g *generator) mappedType(n *document.Node, packages map[string]string) string {
-	pkg := packages[n.Pos().File]
+	pkg := packages[n.Pos().Filename]
 	if pkg == "" || n.SchemaKey() == "" {
 		return ""
 	}

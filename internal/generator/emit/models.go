@@ -3,6 +3,7 @@ package emit
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -339,7 +340,7 @@ func (g *generator) breakCycles() {
 		state[m] = entered
 		for _, name := range slices.Sorted(maps.Keys(m.schema.Properties)) {
 			p := m.schema.Properties[name]
-			next := g.types[refName(p)]
+			next := g.types[path.Base(p.Ref)]
 			if next == nil || next.schema.Properties == nil || !g.byValue(m.schema, name) {
 				continue
 			}

@@ -111,7 +111,3 @@ func (g *generator) byValue(s *openapi3.Schema, name string) bool {
 	}
 	return !p.Value.Nullable && (skip || slices.Contains(s.Required, name) && !p.Value.ReadOnly)
 }
-
-func refName(ref *openapi3.SchemaRef) string {
-	return strings.TrimPrefix(ref.Ref, "#/components/schemas/")
-}

@@ -114,11 +114,11 @@ func (g *generator) declare(op *operation, d declaration, shared *document.Node)
 	if name := g.sharedTypes[key]; name != "" {
 		return name
 	}
+	names := []string{d.Name}
 	if strings.HasSuffix(d.Name, "Response") {
-		d.Name = g.names.claim(d.Name, d.Name+"Object")
-	} else {
-		d.Name = g.names.claim(d.Name)
+		names = append(names, d.Name+"Object")
 	}
+	d.Name = g.names.claim(names...)
 	if shared != nil {
 		g.sharedTypes[key] = d.Name
 	}

@@ -7,7 +7,6 @@ import (
 	"go/format"
 	"go/scanner"
 	"go/token"
-	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -39,11 +38,6 @@ func defaultImports() imports {
 		im[path.Base(p)] = p
 	}
 	return im
-}
-
-func isStandard(importPath string) bool {
-	first, _, _ := strings.Cut(importPath, "/")
-	return !strings.Contains(first, ".")
 }
 
 // goFiles names the templates. Each makes NAME.gen.go.
@@ -82,13 +76,12 @@ func (src *source) goFile(name, header string) (f File, err error) {
 // declaration returns the import of the packages that some declarations use.
 func (im imports) declaration(declarations []byte) string {
 	var standard, others []string
-	used := im.usedBy(declarations)
-	for _, name := range slices.Sorted(maps.Keys(used)) {
-		spec := fmt.Sprintf("%q\n", used[name])
-		if name != path.Base(used[name]) {
+	for name, importPath := range im.usedBy(declarations) { // formatting sorts them
+		spec := fmt.Sprintf("%q\n", importPath)
+		if name != path.Base(importPath) {
 			spec = name + " " + spec
 		}
-		if isStandard(used[name]) {
+		if first, _, _ := strings.Cut(importPath, "/"); !strings.Contains(first, ".") {
 			standard = append(standard, spec)
 		} else {
 			others = append(others, spec)

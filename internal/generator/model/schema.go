@@ -138,14 +138,6 @@ func (s *Schema) IsFile() bool { return s.Types&String != 0 && s.Format() == "bi
 // Items returns the schema that every item of an array fits.
 func (s *Schema) Items() *Schema { return s.model.Of(s.items) }
 
-// Prefix returns the schemas of an array's first items.
-func (s *Schema) Prefix() (schemas []*Schema) {
-	for _, n := range s.Get("prefixItems").Items() {
-		schemas = append(schemas, s.model.Of(n))
-	}
-	return schemas
-}
-
 // Inner returns the outermost schema under a keyword that holds one.
 func (s *Schema) Inner(keyword string) *Schema { return s.model.Of(s.Get(keyword)) }
 

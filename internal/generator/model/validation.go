@@ -231,7 +231,7 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 			}
 		case "dependentSchemas":
 			loops := func(m document.Member) bool { return slices.Contains(s.loops, m.Value) }
-			v.named(m.Key, slices.DeleteFunc(slices.Clone(value.Members()), loops))
+			v.named(m.Key, slices.DeleteFunc(slices.Clone(value.Members()), loops), nil)
 		case "x-policy":
 			if action := value.Get("reveal"); action != nil && v.view.direction == Response {
 				v.w.Copy("x-reveal", action)
@@ -269,7 +269,7 @@ func (v *Validation) contents(n *node, s *Schema, merged bool) {
 			patterns = append(patterns, keyword(schema.SpellPattern(m.Key), m.Value))
 		}
 	}
-	v.named("patternProperties", patterns)
+	v.named("patternProperties", patterns, nil)
 	for _, m := range n.Members() {
 		write := m.Key == "items" || m.Key == "propertyNames"
 		switch m.Key {
@@ -294,28 +294,21 @@ func (v *Validation) properties(n *node, s *Schema) {
 	for _, name := range siblings(s, n) {
 		properties = append(properties, keyword(name, n.NewObject()))
 	}
-	if len(properties) == 0 {
-		return
-	}
-	v.w.Key("properties")
-	v.w.Raw("{")
-	for _, p := range properties {
-		v.w.Key(p.Key)
-		v.subschema(p.Value)
+	v.named("properties", properties, func(name string) {
 		// These are the whole property's, so that the runtime has nothing to merge.
 		v.w.Reopen()
-		v.w.Copy("default", v.defaultOf(s.Property(p.Key)))
-		if s.Hides(p.Key, v.view.direction) {
+		v.w.Copy("default", v.defaultOf(s.Property(name)))
+		if s.Hides(name, v.view.direction) {
 			v.w.Key(string(v.view.direction))
 			v.w.Raw("true")
 		}
 		v.w.Raw("}")
-	}
-	v.w.Raw("}")
+	})
 }
 
-// named writes a keyword that maps names to schemas, unless there are none.
-func (v *Validation) named(keyword string, schemas []document.Member) {
+// named writes a keyword that maps names to schemas, unless there are none. After
+// each schema it calls amend, if that is not nil.
+func (v *Validation) named(keyword string, schemas []document.Member, amend func(name string)) {
 	if len(schemas) == 0 {
 		return
 	}
@@ -324,6 +317,9 @@ func (v *Validation) named(keyword string, schemas []document.Member) {
 	for _, m := range schemas {
 		v.w.Key(m.Key)
 		v.subschema(m.Value)
+		if amend != nil {
+			amend(m.Key)
+		}
 	}
 	v.w.Raw("}")
 }

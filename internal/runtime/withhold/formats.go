@@ -99,7 +99,7 @@ func (a *answer) stripWriteOnly(text []byte) (_ []byte, err error) {
 
 func stripJSON(shapes []*schema.Shape, text []byte) (_ []byte, err error) {
 	for _, shape := range shapes {
-		if text, _, err = shape.Strip(text, func(m schema.Mark) bool { return m.WriteOnly }); err != nil {
+		if text, _, err = shape.Strip(text, func(m schema.Mark) bool { return m.WriteOnly }, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -79,7 +79,7 @@ func (a *answer) stripSecrets(text []byte) ([]byte, error) {
 	}
 	withheld := map[string]bool{}
 	for _, shape := range shapes {
-		kept, removed, err := shape.StripAnywhere(text, a.secrets.hides, a.secrets.names)
+		kept, removed, err := shape.Strip(text, a.secrets.hides, a.secrets.names)
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func (s *secrets) stripDetails(err error) error {
 	stripped := *refusal
 	stripped.Details = map[string]any{}
 	text, _ := json.Marshal(refusal.Details) // what cannot be encoded cannot be stripped, and is left out
-	if kept, _, err := (*schema.Shape)(nil).StripAnywhere(text, s.hides, s.names); err == nil {
+	if kept, _, err := (*schema.Shape)(nil).Strip(text, s.hides, s.names); err == nil {
 		for name, value := range jsonval.Members(kept) {
 			stripped.Details[string(name)] = jsontext.Value(value)
 		}
