@@ -194,15 +194,15 @@ func (c *compiler) arguments(e *entry) {
 		}
 	}
 	all = slices.DeleteFunc(all, func(a *argument) bool { return gone[a] })
-	c.nameArguments(all)
-	e.arguments = c.withFileDetails(all)
+	e.arguments = c.withFileDetails(all, c.nameArguments(all))
 }
 
 var placeRanks = []string{bodyPlace, "path", "query", "header", "cookie"}
 
 // nameArguments gives each a unique name. A name goes first to an argument that
 // the document gave it to, then to one that has it on the wire, then by place.
-func (c *compiler) nameArguments(all []*argument) {
+// It returns them by name.
+func (c *compiler) nameArguments(all []*argument) map[string]*argument {
 	claim := func(a *argument) int {
 		rank := slices.Index(placeRanks, a.place)
 		switch {
@@ -236,6 +236,7 @@ func (c *compiler) nameArguments(all []*argument) {
 		a.name = freeName(a.name+"_"+a.place, holders)
 		holders[a.name] = a
 	}
+	return holders
 }
 
 func freeName(base string, holders map[string]*argument) string {
@@ -247,12 +248,7 @@ func freeName(base string, holders map[string]*argument) string {
 }
 
 // withFileDetails adds the name and media type of each multipart file.
-func (c *compiler) withFileDetails(named []*argument) []*argument {
-	holders := map[string]*argument{}
-	for _, a := range named {
-		holders[a.name] = a
-	}
-	var all []*argument
+func (c *compiler) withFileDetails(named []*argument, holders map[string]*argument) (all []*argument) {
 	for _, a := range named {
 		all = append(all, a)
 		if a.target.Slot != surface.SlotMember || !a.form.files {

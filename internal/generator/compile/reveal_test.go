@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/generator/compile"
 )
 
@@ -110,6 +111,28 @@ func TestAResponseSaysWhetherItHoldsAWriteOnlyProperty(t *testing.T) {
 		op := build(t, refs(responses+schemas), compile.Options{}).Operations[0]
 		if got := op.Responses[1].WriteOnly; got != want {
 			t.Errorf("%s: got %t", schema, got)
+		}
+	}
+}
+
+func TestWriteOnlyHoldsWhereverAMemberIsDescribed(t *testing.T) {
+	const secret = "{type: string, writeOnly: true}"
+	for _, written := range []string{
+		"additionalProperties: " + secret,
+		"unevaluatedProperties: " + secret,
+		"patternProperties: {^k: " + secret + "}",
+		"required: [key], properties: {key: {type: array, items: " + secret + "}}",
+		"required: [key], properties: {key: {oneOf: [" + secret + ", {type: integer}]}}",
+	} {
+		response := answer("{properties: {all: {" + written + "}}}")
+		s := build(t, post("{responses: {200: "+response+"}}"), compile.Options{})
+		shape, err := schema.NewSet(s.Schemas).Compile(s.Operations[0].Responses[0].Schema)
+		if err != nil {
+			t.Fatal(err)
+		}
+		kept, _, _ := shape.Strip([]byte(`{"all":{"key":"x"}}`), func(m schema.Mark) bool { return m.WriteOnly }, nil)
+		if string(kept) != `{"all":{}}` || !valid(t, s, s.Tools[0].Output, kept) {
+			t.Errorf("%s leaves %s, under the output schema %s", written, kept, s.Tools[0].Output)
 		}
 	}
 }

@@ -230,7 +230,19 @@ const (
 )
 
 // Hides reports whether a property stays out of values that travel in d.
-func (s *Schema) Hides(name string, d Direction) bool { return s.Property(name).Get(string(d)).True() }
+func (s *Schema) Hides(name string, d Direction) bool { return s.Property(name).staysOut(d) }
+
+// staysOut reports whether a member with this schema is marked. Only a whole member can be
+// left out of an answer, so it is also when its items or one of its alternatives are.
+func (s *Schema) staysOut(d Direction) bool {
+	if mark := s.Get(string(d)); mark != nil || d == Request {
+		return mark.True()
+	}
+	marked := func(inner *Schema) bool { return inner.Get(string(d)).True() }
+	return marked(s.Items()) || slices.ContainsFunc(s.Unions, func(u Union) bool {
+		return u.listed && slices.ContainsFunc(u.Schemas(), marked)
+	})
+}
 
 // Needs reports whether a caller must give a member.
 func (s *Schema) Needs(name string) bool {

@@ -231,7 +231,8 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 			}
 		case "dependentSchemas":
 			loops := func(m document.Member) bool { return slices.Contains(s.loops, m.Value) }
-			v.named(m.Key, slices.DeleteFunc(slices.Clone(value.Members()), loops), nil)
+			dependents := slices.DeleteFunc(slices.Clone(value.Members()), loops)
+			v.named(m.Key, dependents, func(m document.Member) { v.subschema(m.Value) })
 		case "x-policy":
 			if action := value.Get("reveal"); action != nil && v.view.direction == Response {
 				v.w.Copy("x-reveal", action)
@@ -269,22 +270,22 @@ func (v *Validation) contents(n *node, s *Schema, merged bool) {
 			patterns = append(patterns, keyword(schema.SpellPattern(m.Key), m.Value))
 		}
 	}
-	v.named("patternProperties", patterns, nil)
+	unnamed := func(m document.Member) { v.member(m.Value, v.model.Of(m.Value)) }
+	v.named("patternProperties", patterns, unnamed)
+	// A dropped pattern would leave its members to be refused as additional.
+	allRun := len(patterns) == len(n.Get("patternProperties").Members())
+	// Apart from its own parts, an inner schema would take their members for unevaluated.
+	isWhole := !merged || n == s.Node()
 	for _, m := range n.Members() {
-		write := m.Key == "items" || m.Key == "propertyNames"
-		switch m.Key {
-		case "prefixItems":
-			WriteList(&v.w, m.Key, m.Value.Items(), v.subschema)
-		case "additionalProperties":
-			// A dropped pattern would leave its members to be refused as additional.
-			write = len(patterns) == len(n.Get("patternProperties").Members())
-		case "unevaluatedProperties", "unevaluatedItems":
-			// Apart from its own parts, an inner schema would refuse their members.
-			write = !merged || n == s.Node()
-		}
-		if write {
-			v.w.Key(m.Key)
+		switch key := m.Key; {
+		case key == "prefixItems":
+			WriteList(&v.w, key, m.Value.Items(), v.subschema)
+		case key == "items", key == "propertyNames", key == "unevaluatedItems" && isWhole:
+			v.w.Key(key)
 			v.subschema(m.Value)
+		case key == "additionalProperties" && allRun, key == "unevaluatedProperties" && isWhole:
+			v.w.Key(key)
+			unnamed(m)
 		}
 	}
 }
@@ -294,21 +295,27 @@ func (v *Validation) properties(n *node, s *Schema) {
 	for _, name := range siblings(s, n) {
 		properties = append(properties, keyword(name, n.NewObject()))
 	}
-	v.named("properties", properties, func(name string) {
-		// These are the whole property's, so that the runtime has nothing to merge.
-		v.w.Reopen()
-		v.w.Copy("default", v.defaultOf(s.Property(name)))
-		if s.Hides(name, v.view.direction) {
-			v.w.Key(string(v.view.direction))
-			v.w.Raw("true")
-		}
-		v.w.Raw("}")
-	})
+	v.named("properties", properties, func(m document.Member) { v.member(m.Value, s.Property(m.Key)) })
 }
 
-// named writes a keyword that maps names to schemas, unless there are none. After
-// each schema it calls amend, if that is not nil.
-func (v *Validation) named(keyword string, schemas []document.Member, amend func(name string)) {
+// member writes one declaration of a member, with the default and the mark of all
+// its declarations together, so that the runtime has nothing to merge.
+func (v *Validation) member(n *node, whole *Schema) {
+	v.subschema(n)
+	if n.Kind() != document.Object {
+		return
+	}
+	v.w.Reopen()
+	v.w.Copy("default", v.defaultOf(whole))
+	if whole.staysOut(v.view.direction) {
+		v.w.Key(string(v.view.direction))
+		v.w.Raw("true")
+	}
+	v.w.Raw("}")
+}
+
+// named writes a keyword that maps names to schemas, unless there are none.
+func (v *Validation) named(keyword string, schemas []document.Member, write func(document.Member)) {
 	if len(schemas) == 0 {
 		return
 	}
@@ -316,10 +323,7 @@ func (v *Validation) named(keyword string, schemas []document.Member, amend func
 	v.w.Raw("{")
 	for _, m := range schemas {
 		v.w.Key(m.Key)
-		v.subschema(m.Value)
-		if amend != nil {
-			amend(m.Key)
-		}
+		write(m)
 	}
 	v.w.Raw("}")
 }

@@ -91,7 +91,8 @@ func (s *Schema) HoldsWriteOnly() bool {
 			return false
 		}
 		met[inner] = true
-		found = slices.ContainsFunc(inner.Properties, func(name string) bool { return inner.Hides(name, Response) })
+		members := inner.Under("properties", "additionalProperties", "patternProperties", "unevaluatedProperties")
+		found = slices.ContainsFunc(members, func(m Subschema) bool { return m.staysOut(Response) })
 		return !found
 	})
 	if known[s] = found; !found {
