@@ -14,10 +14,6 @@ linters:
       line-length: 120
       tab-width: 4
   exclusions:
-    rules:
-      # A table of cases reads best with one case to a line.
-      - path: _test\.go
-        linters: [lll]
     generated: strict
     presets:
       - std-error-handling

@@ -65,16 +65,18 @@ func (t *Target) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.Send(req.Clone(req.Context()), token, transport.KindOf(req.Context()))
 }
 
-// Prepare does all that precedes one request. If the target names a contract, it
-// checks that the server speaks it; then it obtains a token, which so cannot run
-// out meanwhile. Unless ctx has ended, an error is a [*fault.Error].
+// Prepare does all that precedes one request: it obtains a token that has not
+// expired and, if the target names a contract, checks that the server speaks
+// it. Unless ctx has ended, an error is a [*fault.Error].
 func (t *Target) Prepare(ctx context.Context) (credential.Token, error) {
-	if t.contract != "" {
-		if err := t.discover(ctx); err != nil {
-			return credential.Token{}, err
-		}
+	token, err := t.Credential.Token(ctx)
+	if err != nil || t.contract == "" {
+		return token, err
 	}
-	return t.Credential.Token(ctx)
+	if err := t.discover(ctx); err != nil {
+		return credential.Token{}, err
+	}
+	return t.Credential.Token(ctx) // the first may have run out meanwhile
 }
 
 // Send adds token and the asserted actor to req, a request to t, and sends it.

@@ -181,15 +181,13 @@ func TestManagedTokenThatExpiresDuringDiscoveryIsRenewed(t *testing.T) {
 	if err != nil || len(seen) > 0 {
 		t.Fatalf("Resolve: %v, after %q", err, seen)
 	}
-	if _, err := target.Credential.Token(t.Context()); err != nil {
-		t.Fatal(err)
-	}
 	resp, err := target.Client().Post(target.MCP, "text/plain", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	resp.Body.Close()
-	if len(issued) != 2 || seen[len(seen)-1] != "/mcp Bearer "+issued[1] || !slices.Contains(seen, "/healthz ") {
+	want := []string{"/token planted", "/healthz ", "/token planted", "/mcp Bearer " + issued[len(issued)-1]}
+	if !slices.Equal(seen, want) {
 		t.Errorf("the server saw %q", seen)
 	}
 }
