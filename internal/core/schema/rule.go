@@ -121,7 +121,7 @@ func (b *builder) finish(r *rule) {
 		return
 	}
 	r.started = true
-	for _, sub := range slices.Concat(r.parts, r.branches(), present(r.not, r.when)) {
+	for _, sub := range slices.Concat(r.inPlace(), present(r.not, r.when)) {
 		b.finish(sub)
 	}
 	r.types = r.declared
@@ -154,13 +154,13 @@ func (r *rule) conditional() []*rule {
 	return rules
 }
 
-// branches returns all the rules that apply to some of the values that r admits.
-func (r *rule) branches() []*rule {
+// inPlace returns the rules that can apply to the same value as r.
+func (r *rule) inPlace() []*rule {
 	rules := r.conditional()
 	for _, u := range r.unions {
 		rules = append(rules, u.alternatives...)
 	}
-	return rules
+	return append(rules, r.parts...)
 }
 
 // forMember appends the rules that r gives a member.

@@ -2,9 +2,11 @@
 // only package that imports the validator.
 //
 // jsonschema/v5 compiles each schema, which becomes a rule. The rules that apply
-// to one value make a [Shape]. A [Checker] walks a value and its shape together,
-// decides the plain keywords on the way, and puts combinators, conditions and
-// formats to jsonschema/v5, one value at a time.
+// to one value make a [Shape]: each holds as it is written, and which of a union's
+// join them depends on the value. What allOf means beyond that, such as whose
+// default counts, the generator has settled. A [Checker] walks a value and its
+// shape together, decides the plain keywords on the way, and puts combinators,
+// conditions and formats to jsonschema/v5, one value at a time.
 package schema
 
 import (

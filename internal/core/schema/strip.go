@@ -35,8 +35,6 @@ func marksOf(rules []*rule) (marks []Mark) {
 	return marks
 }
 
-func (r *rule) inPlace() []*rule { return append(r.branches(), r.parts...) }
-
 // ownMarks returns the marks on the value itself.
 func (s *Shape) ownMarks() []Mark {
 	return marksOf(reachable(slices.Concat(s.must, s.may), (*rule).inPlace, nil))

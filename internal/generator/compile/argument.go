@@ -49,7 +49,7 @@ func (c *compiler) slots(op *Operation) []*argument {
 	switch {
 	case op.Body == nil:
 		return all
-	case len(op.choices()) > 0:
+	case slices.ContainsFunc(op.Body.Media, isChoice):
 		return append(all, c.choiceSlots(op)...)
 	}
 	return append(all, c.bodySlots(op)...)

@@ -84,10 +84,11 @@ type compiler struct {
 func File(path string, load document.Options, opts Options) (*Result, error) {
 	if info, err := os.Stat(path); err == nil && opts.Forwarding {
 		// Nearly all that is made here stays in use until the end, so collecting on the
-		// way would only delay a server's start, by a fifth. This counts as heap, which
-		// puts collections off, and takes no memory as it is never written.
-		const largest = 32 << 20
-		defer runtime.KeepAlive(make([]byte, min(5*info.Size(), largest)))
+		// way would only delay a server's start. This counts as heap, which puts
+		// collections off, and takes no memory as it is never written. It is about
+		// what the document's tree and model take.
+		const largest = 64 << 20
+		defer runtime.KeepAlive(make([]byte, min(8*info.Size(), largest)))
 	}
 	load.SkipBroken = opts.Forwarding
 	doc, loadErr := document.Load(path, load)

@@ -10,7 +10,8 @@ import (
 )
 
 // toolArguments returns the union of those of a tool's routes. One is required if every route requires it.
-func (c *compiler) toolArguments(t *tool) (members []Member) {
+func (c *compiler) toolArguments(t *tool) []Member {
+	members := make([]Member, 0, len(t.entries[0].arguments))
 	uses := map[string][]*argument{}
 	for _, e := range t.entries {
 		for _, a := range e.arguments {

@@ -76,6 +76,7 @@ func (c *compiler) style(n *node, in surface.Location) (surface.Style, bool) {
 }
 
 func (c *compiler) parameters(op *Operation) {
+	op.Params = slices.Grow(op.Params, len(op.Source.Params))
 	for _, p := range op.Source.Params {
 		const fix = "use arguments, set or hide in the operation's x-mcp"
 		c.misplaced(p.Node, "a parameter", fix, "x-policy")

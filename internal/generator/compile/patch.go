@@ -25,30 +25,24 @@ var patchEffects = map[string]string{
 // markChoices finds the media types of a body that mean different things, so
 // that a tool must not pick one for its caller.
 func (op *Operation) markChoices() {
-	written := func(m *surface.Media) *node { return op.BodyNode().Get("content").Get(m.Type).Get("schema") }
 	var kinds []string
-	var choices []*surface.Media
-	for i := range op.Body.Media {
-		m := &op.Body.Media[i]
+	var choices []int
+	for i, m := range op.Body.Media {
 		kind := wire.PatchKind(m.Type)
 		sendable := m.Kind == surface.MediaJSON || m.Kind == surface.MediaText && kind != ""
 		if sendable && !strings.Contains(m.Type, "*") && !slices.Contains(kinds, kind) {
-			kinds, choices = append(kinds, kind), append(choices, m)
+			kinds, choices = append(kinds, kind), append(choices, i)
 		}
 	}
 	// Plain JSON beside one patch of the same schema is another name for it.
-	synonyms := len(choices) == 2 && slices.Contains(kinds, "") && written(choices[0]).Equal(written(choices[1]))
-	for _, m := range choices {
-		m.Choice = len(choices) > 1 && !synonyms
+	written := func(choice int) *node { return op.Bodies[choices[choice]].Node.Get("schema") }
+	synonyms := len(choices) == 2 && slices.Contains(kinds, "") && written(0).Equal(written(1))
+	for _, i := range choices {
+		op.Body.Media[i].Choice = len(choices) > 1 && !synonyms
 	}
 }
 
-func (op *Operation) choices() []surface.Media {
-	if op.Body == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(op.Body.Media), func(m surface.Media) bool { return !m.Choice })
-}
+func isChoice(m surface.Media) bool { return m.Choice }
 
 // choiceSlots returns the arguments for a body of several kinds of patch. It is
 // flattened only if all kinds have the same members.
@@ -57,18 +51,22 @@ func (c *compiler) choiceSlots(op *Operation) []*argument {
 	var types []*node
 	var effects []string
 	var schemas []*model.Schema
-	for _, m := range op.choices() {
+	allJSON := true
+	for i, m := range op.Body.Media {
+		if !m.Choice {
+			continue
+		}
+		allJSON = allJSON && m.Kind == surface.MediaJSON
 		types = append(types, body.NewString(m.Type))
 		if kind := wire.PatchKind(m.Type); patchEffects[kind] != "" {
 			effects = append(effects, kind+": "+patchEffects[kind]+".")
 		}
-		s := c.model.OfBody(body.Get("content"), m.Type)
+		s := op.Bodies[i].Schema
 		if !slices.ContainsFunc(schemas, func(known *model.Schema) bool { return known.Node().Equal(s.Node()) }) {
 			schemas = append(schemas, s)
 		}
 	}
 	slots := c.bodySlots(op)
-	allJSON := !slices.ContainsFunc(op.choices(), func(m surface.Media) bool { return m.Kind != surface.MediaJSON })
 	if len(schemas) > 1 || !allJSON {
 		whole := c.wholeBody(op)
 		whole.schema = op.body

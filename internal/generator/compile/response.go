@@ -35,7 +35,9 @@ var statusKey = regexp.MustCompile(`^([1-5](\d\d|XX)|default)$`)
 var unreportedHeaders = []string{"set-cookie", "set-cookie2", "content-type", "lockstep-http-api"}
 
 func (c *compiler) responses(op *Operation) {
-	for _, m := range op.Source.Node.Get("responses").Members() {
+	declared := op.Source.Node.Get("responses").Members()
+	op.Responses = slices.Grow(op.Responses, len(declared))
+	for _, m := range declared {
 		status := strings.ReplaceAll(strings.ToLower(m.Key), "xx", "XX")
 		if !statusKey.MatchString(status) {
 			if m.Key == "x-mcp" {

@@ -2,10 +2,7 @@ package document
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -300,19 +297,6 @@ func (l *loader) inline(n *Node) bool {
 	return true
 }
 
-func (n *Node) size() budget {
-	size := budget{bytes: len(n.text), values: 1}
-	for _, m := range n.members {
-		inner := m.Value.size()
-		size = budget{size.bytes + len(m.Key) + inner.bytes, size.values + inner.values}
-	}
-	for _, item := range n.Items() {
-		inner := item.size()
-		size = budget{size.bytes + inner.bytes, size.values + inner.values}
-	}
-	return size
-}
-
 // linkMapping resolves the members of a discriminator that name a schema or refer
 // to one, and removes those that lead nowhere.
 func (l *loader) linkMapping(holder *Node, members []Member) {
@@ -330,61 +314,4 @@ func (l *loader) linkMapping(holder *Node, members []Member) {
 		}
 	}
 	l.vital = vital
-}
-
-// scalar gives n the type that r asks for, where its text has one reading.
-func (l *loader) scalar(n *Node, r role, key string) bool {
-	switch r {
-	case asText:
-		return toText(n) || l.misfit(n, key, r, String.String())
-	case asFlag:
-		return toBool(n) || l.misfit(n, key, r, "true or false")
-	case asNumber:
-		return toNumber(n) || l.misfit(n, key, r, "a number between -1e308 and 1e308")
-	}
-	if f, _ := strconv.ParseFloat(n.text, 64); toNumber(n) && f >= 0 && f == math.Trunc(f) {
-		n.text = fmt.Sprint(int64(min(f, math.MaxInt32)))
-		return true
-	}
-	return l.misfit(n, key, r, "a whole number from 0 up")
-}
-
-// toText reads a number or a boolean as the text that was written.
-func toText(n *Node) bool {
-	if n.kind == Bool || n.kind == Number {
-		n.kind, n.text = String, cmp.Or(n.src.spellings[n.at], n.text)
-	}
-	return n.kind == String
-}
-
-func toBool(n *Node) bool {
-	if n.kind == String {
-		switch strings.ToLower(n.text) {
-		case "true", "yes", "on":
-			n.kind, n.text = Bool, "true"
-		case "false", "no", "off":
-			n.kind, n.text = Bool, "false"
-		}
-	}
-	return n.kind == Bool
-}
-
-func toNumber(n *Node) bool {
-	if n.kind == String && jsonNumber.MatchString(n.text) && inRange(n.text) {
-		n.kind = Number
-	}
-	return n.kind == Number && inRange(n.text)
-}
-
-// inRange refuses the numbers whose exact value takes a validator minutes to
-// work out.
-func inRange(number string) bool {
-	const maxDigits = 400
-	if i := strings.IndexAny(number, "eE"); i >= 0 {
-		if exponent, err := strconv.Atoi(number[i+1:]); err != nil || exponent < -maxDigits || exponent > maxDigits {
-			return false
-		}
-	}
-	_, err := strconv.ParseFloat(number, 64)
-	return err == nil && len(number) <= maxDigits
 }

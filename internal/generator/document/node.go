@@ -235,3 +235,16 @@ func (n *Node) has(wanted func(*Node) bool) bool {
 	return wanted(n) || slices.ContainsFunc(n.Items(), func(item *Node) bool { return item.has(wanted) }) ||
 		slices.ContainsFunc(n.members, func(m Member) bool { return m.Value.has(wanted) })
 }
+
+func (n *Node) size() budget {
+	size := budget{bytes: len(n.text), values: 1}
+	for _, m := range n.members {
+		inner := m.Value.size()
+		size = budget{size.bytes + len(m.Key) + inner.bytes, size.values + inner.values}
+	}
+	for _, item := range n.Items() {
+		inner := item.size()
+		size = budget{size.bytes + inner.bytes, size.values + inner.values}
+	}
+	return size
+}

@@ -1,7 +1,11 @@
 package document
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -205,4 +209,61 @@ func (l *loader) bounded(v *Node) bool {
 		}
 		return huge
 	})
+}
+
+// scalar gives n the type that r asks for, where its text has one reading.
+func (l *loader) scalar(n *Node, r role, key string) bool {
+	switch r {
+	case asText:
+		return toText(n) || l.misfit(n, key, r, String.String())
+	case asFlag:
+		return toBool(n) || l.misfit(n, key, r, "true or false")
+	case asNumber:
+		return toNumber(n) || l.misfit(n, key, r, "a number between -1e308 and 1e308")
+	}
+	if f, _ := strconv.ParseFloat(n.text, 64); toNumber(n) && f >= 0 && f == math.Trunc(f) {
+		n.text = fmt.Sprint(int64(min(f, math.MaxInt32)))
+		return true
+	}
+	return l.misfit(n, key, r, "a whole number from 0 up")
+}
+
+// toText reads a number or a boolean as the text that was written.
+func toText(n *Node) bool {
+	if n.kind == Bool || n.kind == Number {
+		n.kind, n.text = String, cmp.Or(n.src.spellings[n.at], n.text)
+	}
+	return n.kind == String
+}
+
+func toBool(n *Node) bool {
+	if n.kind == String {
+		switch strings.ToLower(n.text) {
+		case "true", "yes", "on":
+			n.kind, n.text = Bool, "true"
+		case "false", "no", "off":
+			n.kind, n.text = Bool, "false"
+		}
+	}
+	return n.kind == Bool
+}
+
+func toNumber(n *Node) bool {
+	if n.kind == String && jsonNumber.MatchString(n.text) && inRange(n.text) {
+		n.kind = Number
+	}
+	return n.kind == Number && inRange(n.text)
+}
+
+// inRange refuses the numbers whose exact value takes a validator minutes to
+// work out.
+func inRange(number string) bool {
+	const maxDigits = 400
+	if i := strings.IndexAny(number, "eE"); i >= 0 {
+		if exponent, err := strconv.Atoi(number[i+1:]); err != nil || exponent < -maxDigits || exponent > maxDigits {
+			return false
+		}
+	}
+	_, err := strconv.ParseFloat(number, 64)
+	return err == nil && len(number) <= maxDigits
 }

@@ -2,8 +2,6 @@ package emit
 
 import (
 	"cmp"
-	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -326,37 +324,6 @@ func (g *generator) keepShortNames() {
 			if keep {
 				t.Enum[i].Short = g.names.claim(c.Short)
 			}
-		}
-	}
-}
-
-// breakCycles makes a pointer of one field in each ring of structs that hold one
-// another by value. No finite value has all of those members.
-func (g *generator) breakCycles() {
-	const entered, left = 1, 2
-	state := map[*namedType]int{}
-	var visit func(*namedType)
-	visit = func(m *namedType) {
-		state[m] = entered
-		for _, name := range slices.Sorted(maps.Keys(m.schema.Properties)) {
-			p := m.schema.Properties[name]
-			next := g.types[path.Base(p.Ref)]
-			if next == nil || next.schema.Properties == nil || !g.byValue(m.schema, name) {
-				continue
-			}
-			switch state[next] {
-			case entered:
-				m.schema.Required = slices.DeleteFunc(m.schema.Required, func(r string) bool { return r == name })
-				p.Extensions[extSkipPointer] = false
-			case 0:
-				visit(next)
-			}
-		}
-		state[m] = left
-	}
-	for _, name := range slices.Sorted(maps.Keys(g.types)) {
-		if state[g.types[name]] == 0 {
-			visit(g.types[name])
 		}
 	}
 }

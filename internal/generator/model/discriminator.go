@@ -73,7 +73,7 @@ func (u *Union) tag(b *Branch, mapped []string) (demanded bool) {
 	if name := cmp.Or(u.model.names[b.Written.Target()], u.model.names[b.Written]); mapped == nil && name != "" {
 		b.Tags = []string{name}
 	}
-	own := u.model.merge(u.model.merge(b.Written).member(u.Discriminator).schema)
+	own := u.model.merge(u.model.merge(b.Written).members[u.Discriminator].schema)
 	allowed := own.Values == nil || slices.ContainsFunc(own.Values, func(v *node) bool {
 		return slices.Contains(b.Tags, v.Text())
 	})

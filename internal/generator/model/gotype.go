@@ -103,7 +103,7 @@ func (s *Schema) Variant(b Branch) *Schema {
 	complete := len(s.Unions) == 1 && own.Constrains() && !s.Has("items") &&
 		(len(s.Types.Names()) != 1 || own.Types == s.Types) &&
 		!slices.ContainsFunc(s.Members(), func(name string) bool {
-			return own.members[name] == nil || s.Requires(name) && !own.Requires(name)
+			return !own.names(name) || s.Requires(name) && !own.Requires(name)
 		})
 	if complete {
 		return own
@@ -205,7 +205,7 @@ func (s *Schema) isExtended() bool {
 			}
 		}
 	}
-	unknown := func(name string) bool { return s.members[name] == nil }
+	unknown := func(name string) bool { return !s.names(name) }
 	return slices.ContainsFunc(subschemas, func(sub *Schema) bool {
 		nested := len(sub.Unions) > 0 || sub.Has("then", "else", "dependentSchemas", "patternProperties")
 		return nested || sub.additional != nil || slices.ContainsFunc(sub.Members(), unknown)

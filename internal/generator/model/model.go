@@ -186,18 +186,20 @@ func (s *Schema) add(part *node) {
 			s.Types &= declaredTypes(v)
 		case "properties":
 			for _, declared := range v.Members() {
-				p := s.member(declared.Key)
+				p := s.members[declared.Key]
 				if p.declarations == nil {
 					s.Properties = append(s.Properties, declared.Key)
 				}
 				// A subtype is written after what it extends, and says more.
 				p.schema = s.model.join(declared.Value, p.schema)
 				p.declarations = append(p.declarations, declared.Value)
+				s.setMember(declared.Key, p)
 			}
 		case "required":
 			for _, name := range v.Items() {
-				if p := s.member(name.Text()); !p.required {
+				if p := s.members[name.Text()]; !p.required {
 					p.required, s.Required = true, append(s.Required, name.Text())
+					s.setMember(name.Text(), p)
 				}
 			}
 		case "items":
@@ -218,14 +220,11 @@ func (s *Schema) add(part *node) {
 	}
 }
 
-func (s *Schema) member(name string) *member {
+func (s *Schema) setMember(name string, p member) {
 	if s.members == nil {
-		s.members = map[string]*member{}
+		s.members = map[string]member{}
 	}
-	if s.members[name] == nil {
-		s.members[name] = &member{}
-	}
-	return s.members[name]
+	s.members[name] = p
 }
 
 // narrow keeps the values that are also in listed, each once.

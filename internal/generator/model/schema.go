@@ -46,7 +46,7 @@ type Schema struct {
 
 	model             *Model
 	implied           bool
-	members           map[string]*member
+	members           map[string]member
 	items, additional *node
 	// alternatives counts the subschemas that a validator may try on one value.
 	alternatives int
@@ -145,28 +145,18 @@ func (s *Schema) Inner(keyword string) *Schema { return s.model.Of(s.Get(keyword
 func (s *Schema) Additional() *Schema { return s.model.Of(s.additional) }
 
 // Property returns the schema of a declared member; of any other, any value.
-func (s *Schema) Property(name string) *Schema {
-	if p := s.members[name]; p != nil {
-		return s.model.Of(p.schema)
-	}
-	return s.model.Of(nil)
-}
+func (s *Schema) Property(name string) *Schema { return s.model.Of(s.members[name].schema) }
 
 // Declarations returns what each part writes under properties for a member.
-func (s *Schema) Declarations(name string) []*node {
-	if p := s.members[name]; p != nil {
-		return p.declarations
-	}
-	return nil
-}
+func (s *Schema) Declarations(name string) []*node { return s.members[name].declarations }
 
 // Declares reports whether a member is among the properties.
 func (s *Schema) Declares(name string) bool { return s.Declarations(name) != nil }
 
 // Requires reports whether a member is required.
-func (s *Schema) Requires(name string) bool {
-	return s.members[name] != nil && s.members[name].required
-}
+func (s *Schema) Requires(name string) bool { return s.members[name].required }
+
+func (s *Schema) names(member string) bool { return s.Declares(member) || s.Requires(member) }
 
 // Members names the properties, and then the members that are only required.
 func (s *Schema) Members() []string {
