@@ -46,6 +46,7 @@ func (c *catalog) handOver(ctx context.Context, tc *mcp.Call) *result.Result {
 	done := make(chan *result.Result, 1)
 	go func() {
 		defer cancel()
+		growStack(0)
 		done <- c.runTool(working, tc)
 	}()
 	select {
@@ -66,4 +67,17 @@ func (c *catalog) handOver(ctx context.Context, tc *mcp.Call) *result.Result {
 		}
 	}
 	return r
+}
+
+// growStack makes a new goroutine's stack large in one step, while there is nothing
+// on it to copy. Growing it on the way down takes a fifth of a small call's time.
+//
+//go:noinline
+func growStack(i int) byte {
+	if i == 0 {
+		return 0 // the frame is reserved on entry, and need not be cleared
+	}
+	var frame [20 << 10]byte
+	frame[i/2] = 1
+	return frame[i]
 }
