@@ -64,8 +64,13 @@ func recordReach(c *conn, merge, parent *Snapshot) {
 // another, oldest first. There is at least one. One of the histories may have several heads.
 func mergeBases(c *conn, heads []*Snapshot, other *Snapshot) (bases []*Snapshot) {
 	common := map[int64]int64{rootSegment: 1} // every history has the first commit
+	others := lineageOf(c, other)
 	for _, head := range heads {
-		findCommon(c, lineageOf(c, head), lineageOf(c, other), common)
+		own := lineageOf(c, head)
+		if own.has(other.run()) {
+			return []*Snapshot{other} // as it has not moved since the fork
+		}
+		findCommon(c, own, others, common)
 	}
 	var candidates []run
 	for segment, upto := range common {

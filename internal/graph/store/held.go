@@ -50,15 +50,18 @@ func (g *Graph) publish(c *conn, b *branch, held *Snapshot) Commit {
 // Drop discards a held commit, live or not, with the snapshots built on it.
 func (g *Graph) Drop(ctx context.Context, commitID string) error {
 	return g.writing(ctx, func(c *conn) {
-		held := knownCommit(c, commitID)
-		if held.Commit.Kind == Published {
+		switch held := knownCommit(c, commitID).Commit; held.Kind {
+		case Published:
 			fail(errorf(Conflict, "commit %s is published and cannot be dropped", commitID))
+		case Unpublished:
+			dropAll(c, "version = ?", held.Version)
+		case Unattached:
+			dropUnattached(c, held.Version)
 		}
-		dropHeld(c, held.Commit.Version)
 	})
 }
 
-func dropHeld(c *conn, version int64) {
+func dropUnattached(c *conn, version int64) {
 	dropAll(c, `version IN (WITH RECURSIVE family (version) AS (
 		SELECT CAST(? AS BIGINT) UNION
 		SELECT c.version FROM family f JOIN commits c ON c.parent = f.version AND c.kind = 'unattached'

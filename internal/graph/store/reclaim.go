@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -20,6 +21,13 @@ const (
 	trashBytes  = 16 << 20
 )
 
+// A transaction of reclaiming takes steps for about turnLength, which share its flush.
+// A statement removes up to rowsPerSweep rows.
+const (
+	turnLength   = 5 * time.Millisecond
+	rowsPerSweep = 512
+)
+
 // Reclaim removes what nothing can reach, and closes the connections that have not been needed
 // for a minute. It works in short transactions, between which other writers have their turns.
 func (g *Graph) Reclaim(ctx context.Context) error {
@@ -33,9 +41,16 @@ func (g *Graph) reclaim(ctx context.Context, now time.Time) error {
 	if next == (garbage{}) {
 		return err
 	}
-	step := func(c *conn) bool { return reclaimStep(c, g.latestSchemas(c), cutoff) }
+	turn := func(c *conn) (more bool) {
+		for h, start := g.latestSchemas(c), time.Now(); reclaimStep(c, h, cutoff); {
+			if time.Since(start) > turnLength {
+				return true
+			}
+		}
+		return false
+	}
 	for more := true; more; {
-		if more, err = borrow(ctx, g.writing, step); err != nil {
+		if more, err = borrow(ctx, g.writing, turn); err != nil {
 			return err
 		}
 	}
@@ -62,7 +77,7 @@ func reclaimStep(c *conn, h *schemaHistory, cutoff int64) bool {
 	case next.segment != 0:
 		sweep(c, h.typeCount(), next.segment)
 	case next.unattached != 0:
-		dropHeld(c, next.unattached)
+		dropUnattached(c, next.unattached)
 	case next.trashed != 0:
 		entry := one(c, slices.Clone, "DELETE FROM trash WHERE through = ? RETURNING branch, head", next.trashed)
 		discard(c, integer(entry[0]), integer(entry[1]))
@@ -75,7 +90,11 @@ func reclaimStep(c *conn, h *schemaHistory, cutoff int64) bool {
 // putInTrash keeps the commits of a branch that has been deleted readable for a
 // while, unless they are too large. A row's through adds up the sizes so far.
 func putInTrash(c *conn, b *branch) {
-	segment := b.head.view.top().segment
+	segment, main := b.head.view.top().segment, lineage{{rootSegment, math.MaxInt64}}
+	const holds = "SELECT 1 FROM commits WHERE target = ? AND anchor > 0 LIMIT 1"
+	if main.reach(c, segment) >= b.Head.Version && one(c, firstInteger, holds, b.key) == 0 {
+		return // main keeps it all for ever
+	}
 	size := one(c, firstInteger, `SELECT
 		(SELECT coalesce(sum(size), 0) FROM commits WHERE segment = ? AND version > ?) +
 		(SELECT coalesce(sum(size), 0) FROM commits WHERE target = ? AND anchor > 0)`,
@@ -148,13 +167,14 @@ func sweep(c *conn, types int, segment int64) {
 }
 
 // sweepSome runs a statement that ends inside the SELECT of its rows, on a bounded
-// number of them, and reports whether there were any.
+// number of them, and reports whether there may be more.
 func sweepSome(c *conn, sql string, args ...value.Value) bool {
-	return one(c, firstInteger, sql+" LIMIT 512) RETURNING 1", args...) != 0
+	sql += " LIMIT " + strconv.Itoa(rowsPerSweep) + ") RETURNING 1"
+	return len(collect(c, firstInteger, sql, args...)) == rowsPerSweep
 }
 
 // sweepRowsAfter undoes some of what a segment's commits after a version did to
-// its rows, and reports whether there was any.
+// its rows, and reports whether there may be more.
 func sweepRowsAfter(c *conn, types int, segment, version int64) bool {
 	after := int64(-1)
 	if version > 0 {

@@ -77,6 +77,35 @@ func TestReclaimLeavesNoTrace(t *testing.T) {
 	wantEqual(t, "huts after a write in the swept segment", strings.Count(g.exported("kept"), `"type":"Hut"`), 701)
 }
 
+func TestTheTrashTakesOnlyWhatMainDoesNotKeep(t *testing.T) {
+	g, ctx := openHuts(t), t.Context()
+	g.branchOff("unused", Main)
+	for _, branch := range []string{"merged", "holding", "ahead"} {
+		g.branchOff(branch, Main)
+		g.put(branch, hut(branch, 1))
+		g.mergeInto(branch, Main)
+	}
+	kept := []string{
+		g.head("merged").Commit.ID,
+		must(g.tryPut(WriteOptions{Branch: "holding", Hold: Unpublished}, hut("alp", 1))).Commit.ID,
+		g.put("ahead", hut("bog", 1)).ID,
+	}
+	for _, branch := range []string{"unused", "merged", "holding", "ahead"} {
+		must(0, g.DeleteBranch(ctx, branch))
+	}
+	must(0, g.Reclaim(ctx))
+	wantEqual(t, "branches in the trash", g.rowCount("trash"), 2)
+	statuses := func() (all []int) {
+		for _, id := range kept {
+			all = append(all, statusOf(failure(g.At(ctx, id))))
+		}
+		return all
+	}
+	wantEqual(t, "today", fmt.Sprint(statuses()), "[200 200 200]")
+	g.reclaimTomorrow()
+	wantEqual(t, "tomorrow", fmt.Sprint(statuses()), "[200 404 404]")
+}
+
 func TestTrashIsBoundedAndTheFileShrinks(t *testing.T) {
 	path, ctx := newFile(t), t.Context()
 	g := openAt(t, path, hutSchema)

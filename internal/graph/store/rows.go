@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -129,8 +128,7 @@ func fetch[T any](c *conn, keys []T, sql func(*params, []T) string, each func([]
 func (v view) lookup(c *conn, t *model.EntityType, ids []string) (found map[string]*row, fits bool) {
 	found = map[string]*row{}
 	return found, fetch(c, ids, func(p *params, ids []string) string {
-		return "SELECT " + rowColumns(t) + " FROM (VALUES " + bindAll(p, "(?)", ids) + ") k" +
-			fmt.Sprintf(c.forEachID, table(t), "r.id = k.column1 AND "+v.visible(t, "r", p))
+		return "SELECT " + rowColumns(t) + " FROM (VALUES " + bindAll(p, "(?)", ids) + ") k" + v.joinByID(c, t, p)
 	}, func(cells []value.Value) { found[text(cells[0])] = readRow(t, cells) })
 }
 

@@ -95,6 +95,7 @@ type sqliteSession struct {
 	// a goroutine for each.
 	interruptible bool
 	largeCache    bool
+	committed     bool
 }
 
 type sqliteStatement interface {
@@ -204,16 +205,23 @@ func (s *sqliteSession) query(
 func (s *sqliteSession) exec(sql string) error { return s.query(context.Background(), sql, nil, nil) }
 
 func (s *sqliteSession) begin(_ context.Context, writes bool) error {
+	s.committed = false
 	if writes {
 		return s.exec("BEGIN IMMEDIATE")
 	}
 	return s.exec("BEGIN")
 }
 
-func (s *sqliteSession) commit() error { return s.exec("COMMIT") }
+func (s *sqliteSession) commit() error {
+	err := s.exec("COMMIT")
+	s.committed = err == nil
+	return err
+}
 
 func (s *sqliteSession) rollBack() {
-	_ = s.exec("ROLLBACK") // fails only where the transaction has ended already
+	if !s.committed {
+		_ = s.exec("ROLLBACK") // fails only where the transaction has ended already
+	}
 	if s.largeCache {
 		_ = s.exec("PRAGMA " + usualCache) // a failure costs only memory
 		largeCaches.Release(1)

@@ -51,8 +51,8 @@ type pending struct {
 	t *model.EntityType
 	// Rows above lastRow are this write's own.
 	lastRow int64
-	// edits counts the changes so far.
-	edits int
+	// edits counts the changes so far, and batches the calls of apply that made them.
+	edits, batches int
 	// counted holds the ids in affected.
 	counted map[string]bool
 	// broken holds the entities that break a value rule, by id.
@@ -127,6 +127,7 @@ func (tx *Tx) apply(t *model.EntityType, edits []edit) {
 func (p *pending) count(c *conn, edits int) {
 	before := p.edits
 	p.edits += edits
+	p.batches++
 	if before == 0 {
 		p.lastRow = one(c, firstInteger, "SELECT max(row) FROM "+table(p.t))
 	}

@@ -2,7 +2,10 @@ package store
 
 import (
 	"encoding/binary"
+	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/graph/model"
 	"github.com/lockstep/lockstep/internal/graph/value"
@@ -50,6 +53,20 @@ func (v view) visible(t *model.EntityType, alias string, p *params) string {
 		sql += " WHEN " + p.bind(l.segment) + " THEN " + l.alive(alias, p)
 	}
 	return sql + " ELSE " + alias + ".born <= " + p.bind(v[1].stamp) + " END" + unshadowed(v[1:], t, alias, p)
+}
+
+// joinByID joins to the ids k their rows r. It asks the layers in turn from the top, which
+// stops at the first that has the id, and spares SQLite a temporary table of the segments.
+func (v view) joinByID(c *conn, t *model.EntityType, p *params) string {
+	const sameID = "r.id = k.column1 AND "
+	if len(v) == 1 {
+		return fmt.Sprintf(c.forEachID, table(t), sameID+v.visible(t, "r", p))
+	}
+	var rows []string
+	for i := range slices.Backward(v) {
+		rows = append(rows, "(SELECT row FROM "+table(t)+" r WHERE "+sameID+v.inLayer(i, t, "r", p)+" LIMIT 1)")
+	}
+	return fmt.Sprintf(c.forEachKey, table(t), "r.row = coalesce("+strings.Join(rows, ", ")+")")
 }
 
 // inLayer is visible for the rows of one layer.

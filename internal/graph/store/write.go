@@ -117,14 +117,14 @@ func (g *Graph) beginAs(c *conn, b *branch, parent, next *Snapshot) *Tx {
 	}
 }
 
-// changed reports whether the state differs from the parent's. Statements may
-// have undone each other.
+// changed reports whether the state differs from the parent's. One batch of edits
+// may have undone another.
 func (tx *Tx) changed() bool {
 	return slices.ContainsFunc(tx.tables, func(p *pending) bool {
 		if p == nil || p.edits == 0 {
 			return false
 		}
-		if tx.next.Count(p.t) != tx.parent.Count(p.t) {
+		if p.batches == 1 || tx.next.Count(p.t) != tx.parent.Count(p.t) {
 			return true
 		}
 		for range tx.next.ownChanges(tx.parent).differences(tx.c, p.t, "", 1) {
