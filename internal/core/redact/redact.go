@@ -69,8 +69,7 @@ func (s Set) InCharset(charset encoding.Encoding) Set {
 	for _, x := range s.indexes {
 		for _, spelling := range x.spellings {
 			other, err := charset.NewEncoder().Bytes(spelling)
-			isWide := bytes.IndexByte(other, 0) >= 0 // a set has UTF-16 and UTF-32 already
-			if err == nil && !isWide && !bytes.Equal(other, spelling) {
+			if err == nil && !bytes.Equal(other, spelling) {
 				encoded = append(encoded, string(other))
 			}
 		}

@@ -244,7 +244,7 @@ func TestOneBudgetForARequest(t *testing.T) {
 		`^(?=a)(?:(a+)+$|a)`: repeat(2000, `"`+strings.Repeat("a", 18)+`!"`),
 		`(a|b|ab){1000}c|x$`: repeat(100, `"`+strings.Repeat("ab", 5000)+`x"`),
 	} {
-		got := outcome(t, new(Checker), `{"items":{"pattern":`+spelt(pattern)+`}}`, value)
+		got := outcome(t, new(Checker), `{"items":{"pattern":`+quoted(pattern)+`}}`, value)
 		if got != tooSlow+pattern {
 			t.Errorf("%s: %.200s", pattern, got)
 		}

@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
+	"encoding/json"
 	"io"
 	"regexp"
 	"regexp/syntax"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2"
+
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 )
 
 // A pattern is an ECMA-262 regular expression. Go's engine runs it if it can.
@@ -146,35 +150,60 @@ func (t *timedText) charge() {
 	t.read, t.since = 0, now
 }
 
-// hexMark starts a pattern that is spelt in hexadecimal.
-const hexMark = "(?P<hex>)"
-
-// SpellPattern returns a pattern as a schema must have it. The validator compiles
-// each with Go's engine, so those that this refuses go in hexadecimal.
-func SpellPattern(text string) string {
-	if _, err := syntax.Parse(text, syntax.Perl); err == nil && !strings.HasPrefix(text, hexMark) {
+// hidePatterns returns a schema's text with every pattern in hexadecimal. The
+// validator compiles patterns with Go's engine, and would refuse the others.
+func hidePatterns(text []byte) []byte {
+	if !bytes.Contains(text, []byte(`"pattern`)) {
 		return text
 	}
-	return hexMark + hex.EncodeToString([]byte(text))
-}
-
-// ReadPattern undoes [SpellPattern].
-func ReadPattern(spelt string) string {
-	digits, marked := strings.CutPrefix(spelt, hexMark)
-	if text, err := hex.DecodeString(digits); marked && err == nil {
-		return string(text)
+	// Schemas nest deeper than callers' values may.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var root any
+	if decoder.Decode(&root) != nil {
+		return text
 	}
-	return spelt
+	hideWithin(root)
+	return jsonval.Append(nil, root)
 }
 
-func (b *builder) pattern(spelt *regexp.Regexp) *pattern {
-	text := ReadPattern(spelt.String())
-	if known := b.set.patterns[text]; known != nil {
+func hideWithin(v any) {
+	s, _ := v.(map[string]any)
+	for key, value := range s {
+		switch key {
+		case "pattern":
+			s[key] = hex.EncodeToString([]byte(jsonval.Text(value)))
+		case "properties", "patternProperties", "dependentSchemas", "$defs":
+			named, _ := value.(map[string]any)
+			hidden := map[string]any{}
+			for name, sub := range named {
+				hideWithin(sub)
+				hidden[hex.EncodeToString([]byte(name))] = sub
+			}
+			if key == "patternProperties" {
+				s[key] = hidden
+			}
+		case "allOf", "anyOf", "oneOf", "prefixItems":
+			list, _ := value.([]any)
+			for _, sub := range list {
+				hideWithin(sub)
+			}
+		case "items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else",
+			"unevaluatedItems", "unevaluatedProperties", "contentSchema":
+			hideWithin(value)
+		}
+	}
+}
+
+// pattern compiles what [hidePatterns] hid.
+func (b *builder) pattern(hidden *regexp.Regexp) *pattern {
+	if known := b.set.patterns[hidden.String()]; known != nil {
 		return known
 	}
-	p, err := compilePattern(text)
-	if b.err = cmp.Or(b.err, err); err == nil {
-		b.set.patterns[text] = p
+	text, hexErr := hex.DecodeString(hidden.String())
+	p, err := compilePattern(string(text))
+	if b.err = cmp.Or(b.err, hexErr, err); b.err == nil {
+		b.set.patterns[hidden.String()] = p
 	}
 	return p
 }

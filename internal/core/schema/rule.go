@@ -78,8 +78,8 @@ func (b *builder) rule(s *jsonschema.Schema) *rule {
 	}
 	r.not, r.when, r.then, r.orElse = b.rule(s.Not), b.rule(s.If), b.rule(s.Then), b.rule(s.Else)
 	r.dependent, r.properties = b.named(s.DependentSchemas), b.named(s.Properties)
-	for spelt, sub := range s.PatternProperties {
-		r.byPattern = append(r.byPattern, patternRule{b.pattern(spelt), b.rule(sub)})
+	for hidden, sub := range s.PatternProperties {
+		r.byPattern = append(r.byPattern, patternRule{b.pattern(hidden), b.rule(sub)})
 	}
 	slices.SortFunc(r.byPattern, func(a, b patternRule) int { return cmp.Compare(a.pattern.text, b.pattern.text) })
 	if sub, ok := s.AdditionalProperties.(*jsonschema.Schema); ok {

@@ -65,7 +65,7 @@ func (s *Set) compile(text surface.Schema) (*rule, error) {
 		s.compiler, s.rules = s.newCompiler(), map[*jsonschema.Schema]*rule{}
 	}
 	url := "urn:inline:" + strconv.Itoa(len(s.compiled))
-	if err := s.compiler.AddResource(url, bytes.NewReader(text)); err != nil {
+	if err := s.compiler.AddResource(url, bytes.NewReader(hidePatterns(text))); err != nil {
 		return nil, err
 	}
 	source, err := s.compiler.Compile(url)
@@ -91,7 +91,7 @@ func (s *Set) newCompiler() *jsonschema.Compiler {
 		if !ours || !ok {
 			return nil, fmt.Errorf("no definition %q", url)
 		}
-		return io.NopCloser(bytes.NewReader(text)), nil
+		return io.NopCloser(bytes.NewReader(hidePatterns(text))), nil
 	}
 	c.RegisterExtension(extensionName, nil, annotations{})
 	return c

@@ -88,14 +88,14 @@ func TestWhatIsMended(t *testing.T) {
 }
 
 // spelt returns a pattern as the JSON string that a schema has.
-func spelt(pattern string) string { return string(jsonval.AppendString(nil, SpellPattern(pattern))) }
+func quoted(pattern string) string { return string(jsonval.AppendString(nil, pattern)) }
 
 func TestPatternsThatGoRefuses(t *testing.T) {
-	matching := func(pattern string) string { return `{"pattern":` + spelt(pattern) + `}` }
+	matching := func(pattern string) string { return `{"pattern":` + quoted(pattern) + `}` }
 	const notAdmin, slow = `^(?!admin)[a-z]+$`, `^(?=a)(a+)+$`
 	members := `{
 		"properties": {"pattern": {"type": "string"}},
-		"patternProperties": {` + spelt(`^(?!_)x`) + `: {"type": "integer"}},
+		"patternProperties": {` + quoted(`^(?!_)x`) + `: {"type": "integer"}},
 		"additionalProperties": false}`
 	for _, tt := range []struct{ schema, value, want string }{
 		{matching(notAdmin), `"reader"`, `"reader"`},
@@ -103,7 +103,6 @@ func TestPatternsThatGoRefuses(t *testing.T) {
 		{matching(notAdmin), `"reader\n"`, `v does not match pattern '` + notAdmin + `'`},
 		{matching(`^\u0041{1,2000}$`), `"AAA"`, `"AAA"`},
 		{matching(`^(?=.)\p{L}+$`), `"Größe"`, `"Größe"`},
-		{matching(hexMark + "61"), `"a"`, `v does not match pattern '` + hexMark + `61'`},
 		{matching(slow), `"` + strings.Repeat("a", 60) + `!"`, tooSlow + slow},
 		{members, `{"pattern":"(?!","x1":1}`, `{"pattern":"(?!","x1":1}`},
 		{members, `{"x1":"a"}`, `v.x1 must be of type integer, not string`},

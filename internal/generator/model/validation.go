@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/generator/document"
 )
@@ -217,7 +216,7 @@ func (v *Validation) keywords(n *node, s *Schema, merged, nullable bool) {
 			}
 		case "pattern":
 			if !file && v.runs(value.Text(), value) {
-				v.w.String(m.Key, schema.SpellPattern(value.Text()))
+				v.w.Copy(m.Key, value)
 			}
 		case "required":
 			hidden := func(name *node) bool { return s.Hides(name.Text(), v.view.direction) }
@@ -267,7 +266,7 @@ func (v *Validation) contents(n *node, s *Schema, merged bool) {
 	var patterns []document.Member
 	for _, m := range n.Get("patternProperties").Members() {
 		if v.runs(m.Key, m.Value) {
-			patterns = append(patterns, keyword(schema.SpellPattern(m.Key), m.Value))
+			patterns = append(patterns, m)
 		}
 	}
 	unnamed := func(m document.Member) { v.member(m.Value, v.model.Of(m.Value)) }

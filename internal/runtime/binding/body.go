@@ -175,7 +175,7 @@ func (in *Input) encodeBody() (err error) {
 	case body.ContentType != "":
 	case strings.HasPrefix(m.essence, "multipart/"):
 		body.ContentType, err = boundaryType(m.Type, body.Bytes)
-	case m.Kind != surface.MediaBinary && wire.Charset(m.Type) != nil && !m.wildcard():
+	case m.Kind != surface.MediaBinary && wire.Charset(m.Type) != "" && !m.wildcard():
 		_, parameters, _ := mime.ParseMediaType(m.Type)
 		parameters["charset"] = "utf-8" // which is what was written
 		body.ContentType = mime.FormatMediaType(m.essence, parameters)

@@ -122,7 +122,6 @@ func TestCredentialNeverReachesACaller(t *testing.T) {
 		w.WriteHeader(status)
 		fmt.Fprint(w, current.body)
 	})
-	markReadAsEBCDIC := must(charmap.CodePage037.NewDecoder().String("[redacted]"))
 	for name, tt := range map[string]answer{
 		"plain":       {json, "", object, "[redacted]"},
 		"mislabelled": {json, "", "<p>" + secret, "[redacted]"},
@@ -144,7 +143,7 @@ func TestCredentialNeverReachesACaller(t *testing.T) {
 		for _, status = range []int{200, 401, 500} {
 			current = tt
 			for _, got := range []string{all("GET", url+"/it", ""), callTool(url, "get_it")} {
-				got = strings.NewReplacer("\x00", "", markReadAsEBCDIC, "[redacted]").Replace(got)
+				got = strings.ReplaceAll(got, "\x00", "")
 				body, _, _ := strings.Cut(got, " map[")
 				if strings.Contains(got, "planted") || !strings.Contains(body, tt.want) {
 					t.Errorf("%s, %d: %.300s", name, status, got)

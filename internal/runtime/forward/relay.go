@@ -9,6 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+
 	"github.com/lockstep/lockstep/internal/core/redact"
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
@@ -40,10 +43,7 @@ func (x *exchange) relay(w http.ResponseWriter, resp *http.Response, stream bool
 	if err != nil {
 		return err
 	}
-	secrets := x.secrets
-	if charset := wire.Charset(resp.Header.Get("Content-Type")); charset != nil {
-		secrets = secrets.InCharset(charset)
-	}
+	secrets := inCharset(x.secrets, wire.Charset(resp.Header.Get("Content-Type")))
 	if !secrets.Empty() && compressed(resp, buffer[:n]) {
 		return withhold(w, resp, secrets)
 	}
@@ -93,13 +93,27 @@ func readPiece(body io.Reader, buffer []byte) (n int, last bool, err error) {
 	return n, false, err
 }
 
+// inCharset returns the secrets as they are to be sought in text of the named charset.
+func inCharset(secrets redact.Set, name string) redact.Set {
+	if name == "" || strings.HasPrefix(name, "utf-") {
+		return secrets // a set has these already
+	}
+	charset, err := htmlindex.Get(name)
+	if err != nil {
+		charset, _ = ianaindex.IANA.Encoding(name)
+	}
+	if charset == nil {
+		return secrets
+	}
+	return secrets.InCharset(charset)
+}
+
 // compressed reports whether a body that starts with first is still packed:
 // under a coding that the transport does not know, as UTF-7, or as gzip that is
 // labelled as text.
 func compressed(resp *http.Response, first []byte) bool {
 	contentType := resp.Header.Get("Content-Type")
-	_, parameters, _ := strings.Cut(contentType, ";")
-	isUTF7 := strings.Contains(parameters, "utf-7") || strings.Contains(parameters, "UTF-7")
+	isUTF7 := strings.Contains(strings.ToLower(contentType), "utf-7")
 	if (resp.Header["Content-Encoding"] != nil || isUTF7) && resp.Body != http.NoBody {
 		return true
 	}

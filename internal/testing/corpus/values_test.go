@@ -282,7 +282,7 @@ var formats = map[string]string{
 }
 
 func (m *maker) stringFor(c conjunction) string {
-	pattern := schema.ReadPattern(c.text("pattern"))
+	pattern := c.text("pattern")
 	if pattern != "" && (formats[c.text("format")] == "" || m.rand.IntN(2) == 0) {
 		if parsed, err := syntax.Parse(beyondGo.ReplaceAllStringFunc(pattern, inGo), syntax.Perl); err == nil {
 			return m.match(parsed, int(c.number("minLength", 0)))
