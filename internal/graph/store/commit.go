@@ -163,5 +163,11 @@ func (g *Graph) At(ctx context.Context, commitID string) (*Snapshot, error) {
 // BranchOf returns the branch that a commit was written on, even when the
 // commit has expired: publishing and dropping are judged on it.
 func (g *Graph) BranchOf(ctx context.Context, commitID string) (string, error) {
-	return borrow(ctx, g.withReader, func(c *conn) string { return knownCommit(c, commitID).Commit.Branch })
+	return borrow(ctx, g.withReader, func(c *conn) string {
+		branch := one(c, firstText, "SELECT branch FROM commits WHERE id = ? AND kind != 'dropped'", commitID)
+		if branch == "" {
+			fail(unknownCommit(commitID))
+		}
+		return branch
+	})
 }

@@ -94,12 +94,20 @@ func (m comparison) differences(c *conn, t *model.EntityType, from string, want 
 	}
 }
 
+// lookup is [view.lookup], which need not ask about an empty type.
+func (s *Snapshot) lookup(c *conn, t *model.EntityType, ids []string) (map[string]*row, bool) {
+	if s.Count(t) == 0 {
+		return nil, true
+	}
+	return s.view.lookup(c, t, ids)
+}
+
 func (m comparison) among(c *conn, t *model.EntityType, ids []string) (found []difference, fits bool) {
 	before, fits := m.before.states(c, t, ids)
 	if !fits {
 		return nil, false
 	}
-	after, fits := m.after.view.lookup(c, t, ids)
+	after, fits := m.after.lookup(c, t, ids)
 	for _, id := range ids {
 		if e := after[id].entity(); !before[id].is(e) {
 			found = append(found, difference{id, before[id], entityState{entity: e, commit: m.after}})

@@ -32,24 +32,30 @@ type part struct {
 // delta returns d as a page shows it, and the bytes that it takes. It leaves out the
 // largest values until that is at most most.
 func (d difference) delta(t *model.EntityType, most int) (delta gen.Delta, bytes int) {
-	var parts []*part
+	parts := make([]part, 0, len(t.Properties)+3)
+	values := make([]byte, 0, 256) // the JSON of all parts
 	image := func(s entityState) *gen.Image {
 		if s.entity == nil {
 			return nil
 		}
-		image, fields := &gen.Image{Properties: []byte{'{'}}, t.Properties
+		image := &gen.Image{Properties: append(make([]byte, 0, 256), '{')}
+		add := func(fields ...*model.Property) {
+			for _, p := range fields {
+				start := len(values)
+				values = value.AppendJSON(values, p.Type, s.entity.field(p))
+				parts = append(parts, part{s, image, p, values[start:]})
+				bytes += len(p.Name) + len(values[start:]) + len(`"":,`)
+			}
+		}
+		if len(parts) == 0 { // the two images share it
+			add(model.ID)
+		}
 		if t.Kind == model.Edge {
-			image.Endpoints, fields = &gen.Endpoints{}, append([]*model.Property{model.Src, model.Dst}, fields...)
+			image.Endpoints = &gen.Endpoints{}
 			bytes += len(`"endpoints":{},`)
+			add(model.Src, model.Dst)
 		}
-		if parts == nil { // the two images share it
-			fields = append([]*model.Property{model.ID}, fields...)
-		}
-		for _, p := range fields {
-			json := value.AppendJSON(nil, p.Type, s.entity.field(p))
-			parts = append(parts, &part{s, image, p, json})
-			bytes += len(p.Name) + len(json) + len(`"":,`)
-		}
+		add(t.Properties...)
 		return image
 	}
 	delta.Before, delta.After = image(d.shown()), image(d.after)
@@ -58,14 +64,16 @@ func (d difference) delta(t *model.EntityType, most int) (delta gen.Delta, bytes
 	bytes += deltaOverhead + 2*len(t.Name)
 
 	for bytes > most && len(parts) > 0 {
-		largest := slices.MaxFunc(parts, func(a, b *part) int { return cmp.Compare(len(a.json), len(b.json)) })
+		largest := slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(len(a.json), len(b.json)) })
 		left := largest.leftOut(t)
 		saved := left.Bytes - len(left.Query) - deltaOverhead
 		if saved <= 0 {
 			break
 		}
 		largest.image.LeftOut = append(largest.image.LeftOut, left)
-		parts = slices.DeleteFunc(parts, func(p *part) bool { return p == largest })
+		parts = slices.DeleteFunc(parts, func(p part) bool {
+			return p.image == largest.image && p.property == largest.property
+		})
 		bytes -= saved
 	}
 	for _, p := range parts {

@@ -36,7 +36,7 @@ func (s entityState) equals(other entityState) bool { return other.rival == nil 
 // states returns those of the ids that o has, and whether they fit in a batch.
 func (o *origin) states(c *conn, t *model.EntityType, ids []string) (map[string]entityState, bool) {
 	newest, rest := o.newest(), o.commits[:len(o.commits)-1]
-	rows, fits := newest.view.lookup(c, t, ids)
+	rows, fits := newest.lookup(c, t, ids)
 	found := make(map[string]entityState, len(rows))
 	for id, r := range rows {
 		found[id] = entityState{entity: &r.Entity, commit: newest}
