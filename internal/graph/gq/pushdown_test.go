@@ -195,3 +195,28 @@ func TestTheStoreSortsAsTheEngineDoes(t *testing.T) {
 	g.mayExamine(4)
 	g.expect(`match { $n: N } return { $n.plain } order { $n.plain desc } limit 2`, ``, `10 10`)
 }
+
+func TestRowsThatSeekNothingExamineNothing(t *testing.T) {
+	t.Parallel()
+	g := newGraph(t, `node N { n: I32  other: I32? }`, strings.Repeat(`{"type":"N","data":{"n":1}}`+"\n", 50))
+	g.compiler.engine.Limits.BatchRows = 5
+	g.mayExamine(100)
+	g.expect(`match { $a: N $a.n = 1 $b: N $b.n = $a.other $b.n > 0 } return { count($a) }`, ``, `0`)
+}
+
+// A sorted statement repeats its conditions for each layer of branches, and SQLite takes 32,766 values.
+func TestManyListsOnANestedBranch(t *testing.T) {
+	t.Parallel()
+	g := people(t, 3)
+	for i := range 5 {
+		g = g.fork(fmt.Sprint("b", i))
+		g.affect(fmt.Sprintf(`update P set { bio: "%d" } where age = 0`, i), ``, 1, 0)
+	}
+	list := "[1" + strings.Repeat(", 2", 31) + "]"
+	for _, filter := range []string{
+		strings.Repeat(` $a.age in `+list, 190),
+		`exists { $a <knows> $b` + strings.Repeat(` $b.age in `+list, 95) + ` } $a.age > 0`,
+	} {
+		g.expect(`match { $a: P `+filter+` } return { $a.age } order { $a.age desc } limit 3`, ``, `2 1`)
+	}
+}

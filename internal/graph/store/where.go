@@ -42,13 +42,22 @@ type clause struct {
 // the planner may find the rows by those that are [Where.Served].
 func (c clause) and(t *model.EntityType, indexed bool, all ...Where) (sql string) {
 	for _, w := range all {
-		if indexed && w.Served(t) {
+		switch {
+		case !indexed:
+			sql += c.andThen(t, "r", w)
+		case w.Served(t):
 			sql += " AND " + c.compare(t, w.Property, "r.", w.Op, func() string { return c.bind(w.Value) })
-		} else {
+		default:
 			sql += " AND " + c.condition(t, "r", w)
 		}
 	}
 	return sql
+}
+
+// andThen adds a condition on rows that are found by a key, in a form that no index serves.
+// PostgreSQL might otherwise go through all that meet the condition for each key.
+func (c clause) andThen(t *model.EntityType, alias string, w Where) string {
+	return " AND (" + c.condition(t, alias, w) + ") IS TRUE"
 }
 
 func (c clause) condition(t *model.EntityType, alias string, w Where) string {
@@ -67,7 +76,7 @@ func (c clause) condition(t *model.EntityType, alias string, w Where) string {
 		sql := table(w.Of) + " " + inner + " WHERE " + c.view.visible(w.Of, inner, c.params) +
 			" AND " + inner + "." + column(w.Of, w.Other) + " = " + of(w.Property)
 		for _, part := range w.Parts {
-			sql += " AND " + c.condition(w.Of, inner, part)
+			sql += c.andThen(w.Of, inner, part)
 		}
 		// Written as EXISTS, this could become a join.
 		return "(SELECT 1 FROM " + sql + " LIMIT 1) IS NOT NULL"

@@ -38,10 +38,24 @@ func (m *match) delegate(step *plan.Step, rest []plan.Step) delegation {
 	}
 	d := t.delegate(rest)
 	// A write's budget must count all that the store finds by an index, so it does the other tests itself.
-	if t.onlyServed = m.snapshot == nil && (d.served || step.Indexed > 0); t.onlyServed {
+	if t.onlyServed = m.snapshot == nil && (d.served || step.Indexed > 0) || size(d.where) > maxSize; t.onlyServed {
 		return t.delegate(rest)
 	}
 	return d
+}
+
+// maxSize keeps a statement within the values that a database takes, though it may
+// repeat its conditions for each layer of branches.
+const maxSize = 1000
+
+// size counts some conditions, their parts and the items of their lists.
+func size(all []store.Where) (n int) {
+	for _, w := range all {
+		if n += 1 + size(w.Parts); w.Op == "in" {
+			n += len(value.Items(w.Value))
+		}
+	}
+	return n
 }
 
 // A translator restates the filters that are about one variable.

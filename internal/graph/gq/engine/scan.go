@@ -37,11 +37,12 @@ func (m *match) scan(step *plan.Step, rest []plan.Step, last sink) sink {
 	if step.Text != nil {
 		return func(rows []row) { j.takeListed(step, rows) }
 	}
+	unserved := step.Indexed == 0 && j.Where != nil && !d.served
 	return func(rows []row) {
 		if whole && m.settled == nil && len(rows) > 1 {
 			m.foreseeProduct(int64(len(rows)), j.Selection)
 		}
-		if j.take(rows); step.Indexed == 0 && j.Where != nil && !d.served && j.table == nil && !m.done {
+		if j.take(rows); unserved && len(j.keys) > 0 && j.table == nil && !m.done {
 			m.examine(m.state.Count(t)) // as the store went through them all
 		}
 	}
