@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/base/program"
-	"github.com/lockstep/lockstep/internal/remote/client"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 	"github.com/lockstep/lockstep/internal/runtime/dialect"
 	"github.com/lockstep/lockstep/internal/runtime/mcp"
 )
@@ -67,7 +67,7 @@ func (f *listingFlags) register(cmd *cobra.Command) {
 		"add the loose output schemas that serve would publish")
 }
 
-func (f *listingFlags) list(cmd *cobra.Command) (*client.List, error) {
+func (f *listingFlags) list(cmd *cobra.Command) (*toollist.List, error) {
 	switch {
 	case f.mode != "all" && f.mode != "search":
 		return nil, program.Usagef("--tool-mode must be all or search, not %q", f.mode)
@@ -85,10 +85,10 @@ func (f *listingFlags) list(cmd *cobra.Command) (*client.List, error) {
 		Scope: api.Scope, CallRead: api.CallRead, Search: f.mode == "search", Portable: f.dialect == "portable",
 	}
 	listing.Tools, err = f.offered(api)
-	return client.ListOf(listing.JSON()), err
+	return toollist.Of(listing.JSON()), err
 }
 
-func toolsOf(cmd *cobra.Command, spec *listingFlags, source *sourceFlags, command []string) (*client.List, error) {
+func toolsOf(cmd *cobra.Command, spec *listingFlags, source *sourceFlags, command []string) (*toollist.List, error) {
 	if spec.path != "" {
 		return spec.list(cmd)
 	}
@@ -107,7 +107,7 @@ func toolsOf(cmd *cobra.Command, spec *listingFlags, source *sourceFlags, comman
 	return c.List(), nil
 }
 
-func printTools(w io.Writer, tools []client.Tool) error {
+func printTools(w io.Writer, tools []toollist.Tool) error {
 	const nameWidth, summaryWidth = 128, 72
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tACCESS\tBYTES\tSUMMARY")

@@ -59,6 +59,9 @@ func Get(text []byte, names ...string) []byte {
 	return text
 }
 
+// String is [Get] for a string. It returns "" for any other value.
+func String(text []byte, names ...string) string { return string(Unquote(Get(text, names...))) }
+
 // Find returns the text of the value that a JSON pointer names, or nil.
 func Find(text []byte, pointer string) []byte {
 	for token := range jsontext.Pointer(pointer).Tokens() {

@@ -13,13 +13,14 @@ import (
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/schema"
 	"github.com/lockstep/lockstep/internal/remote/client"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // A Side is one path to the server.
 type Side struct {
 	Name   string
 	Client interface {
-		Tools() []client.Tool
+		Tools() []toollist.Tool
 		Call(ctx context.Context, tool string, arguments any) (*client.Result, error)
 	}
 }
@@ -101,7 +102,7 @@ func (c Check) Run(ctx context.Context, call Call) Outcome {
 // writes reports whether either side takes the tool for a write.
 func (c Check) writes(tool string) bool {
 	return slices.ContainsFunc(slices.Concat(c.Sides[0].Client.Tools(), c.Sides[1].Client.Tools()),
-		func(t client.Tool) bool { return t.Name == tool && !t.ReadOnly })
+		func(t toollist.Tool) bool { return t.Name == tool && !t.ReadOnly })
 }
 
 // ask returns one side's answer and its value, if it is the kind expected.

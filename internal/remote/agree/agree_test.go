@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/remote/agree"
 	"github.com/lockstep/lockstep/internal/remote/client"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // canned answers every call with its JSON, and refuses if that has a status.
@@ -18,8 +19,8 @@ type canned struct {
 	calls  int
 }
 
-func (*canned) Tools() []client.Tool {
-	return []client.Tool{{Name: "read", ReadOnly: true}, {Name: "write"}}
+func (*canned) Tools() []toollist.Tool {
+	return []toollist.Tool{{Name: "read", ReadOnly: true}, {Name: "write"}}
 }
 
 func (c *canned) Call(_ context.Context, tool string, _ any) (*client.Result, error) {

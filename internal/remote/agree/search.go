@@ -5,11 +5,12 @@ import (
 
 	"github.com/lockstep/lockstep/internal/core/wire"
 	"github.com/lockstep/lockstep/internal/remote/client"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // OverMCP returns the side for an MCP server. If that is in search mode, calls
 // go through its stand-in tools, and known says which of them are reads.
-func OverMCP(name string, c *client.Client, known *client.List) Side {
+func OverMCP(name string, c *client.Client, known *toollist.List) Side {
 	if c.List().Searched() {
 		return Side{name, searched{c, known}}
 	}
@@ -18,7 +19,7 @@ func OverMCP(name string, c *client.Client, known *client.List) Side {
 
 type searched struct {
 	*client.Client
-	known *client.List
+	known *toollist.List
 }
 
 func (s searched) Call(ctx context.Context, tool string, arguments any) (*client.Result, error) {

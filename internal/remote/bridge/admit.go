@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
-	"github.com/lockstep/lockstep/internal/remote/client"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // A plan says how to treat the answer to an admitted message.
@@ -48,7 +48,7 @@ func (b *bridge) unrestrained() bool { return b.Write && b.Bound == "" }
 
 // offer learns from a page of tools/list, and returns the agent's view of it.
 func (b *bridge) offer(ctx context.Context, m *message, page []byte) ([]byte, error) {
-	c, err := b.newCatalog(client.ListOf(page))
+	c, err := b.newCatalog(toollist.Of(page))
 	whole := absent(jsonval.Get(m.params, "cursor")) && kind(jsonval.Get(page, "nextCursor")) != '"'
 	if whole {
 		b.known.Store(c)
@@ -69,7 +69,7 @@ func (b *bridge) present(tool []byte, c *catalog) []byte {
 	switch {
 	case !b.Write && !isTrue(tool, "annotations", "readOnlyHint"):
 		return nil
-	case c.binding.takes(text(tool, "name")):
+	case c.binding.takes(jsonval.String(tool, "name")):
 		return c.binding.optionalIn(tool)
 	}
 	return tool
@@ -88,7 +88,7 @@ func (b *bridge) admitCall(ctx context.Context, m *message) error {
 		}
 		return err
 	}
-	name := text(m.params, "name")
+	name := jsonval.String(m.params, "name")
 	tool, listed := c.Tool(name)
 	m.mayWrite, m.schema = !tool.ReadOnly, tool.InputSchema
 	switch {
@@ -103,7 +103,7 @@ func (b *bridge) admitCall(ctx context.Context, m *message) error {
 			if shown := b.present(tool, c); shown != nil {
 				return shown, nil
 			}
-			return nil, needsWrite(text(tool, "name"))
+			return nil, needsWrite(jsonval.String(tool, "name"))
 		})
 	case b.Bound != "" && c.runsOthers(name):
 		return c.binding.bindIndirect(m)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
 
@@ -15,7 +16,7 @@ import (
 func (a *agent) listed() string {
 	var all []string
 	for _, tool := range elements(at(a.ask(methodListTools, "{}"), "result.tools")) {
-		all = append(all, text(at(tool, "name")))
+		all = append(all, jsonval.String(at(tool, "name")))
 	}
 	return strings.Join(all, " ")
 }

@@ -53,7 +53,7 @@ func (s *binding) other() error {
 
 // is reports whether v, a string or a number, is the bound value.
 func (s *binding) is(v []byte) bool {
-	return text(v) == s.value || kind(v) == '0' && string(v) == s.value
+	return jsonval.String(v) == s.value || kind(v) == '0' && string(v) == s.value
 }
 
 // optionalIn returns the definition of a tool with the argument no longer required.
@@ -62,7 +62,7 @@ func (s *binding) optionalIn(tool []byte) []byte {
 		return tool
 	}
 	schema := editArray(jsonval.Get(tool, "inputSchema"), "required", func(name []byte) []byte {
-		if text(name) == s.Argument {
+		if jsonval.String(name) == s.Argument {
 			return nil
 		}
 		return name
@@ -82,14 +82,14 @@ func (s *binding) bind(call []byte) ([]byte, error) {
 		return nil, refuse("arguments must be an object")
 	case !absent(value) && !s.is(value):
 		return nil, s.other()
-	case absent(value) && s.takes(text(call, "name")):
+	case absent(value) && s.takes(jsonval.String(call, "name")):
 		call = jsonval.With(call, "arguments", jsonval.With(arguments, s.Argument, quote(s.value)))
 	}
 	return call, unambiguous(arguments, s.Argument)
 }
 
 func (s *binding) lists(call []byte) bool {
-	return s.ListedBy != "" && text(call, "name") == s.ListedBy
+	return s.ListedBy != "" && jsonval.String(call, "name") == s.ListedBy
 }
 
 // bindDirect binds a tools/call.
@@ -128,7 +128,7 @@ func (s *binding) dropsKey(fields []byte) bool {
 	// The paths of a wrapped array may start inside its wrapper.
 	wrapped, within := s.List == "result", false
 	for field := range jsonval.Elements(fields) {
-		path := text(field)
+		path := jsonval.String(field)
 		if path == s.List || path == s.List+"."+s.Key || wrapped && path == s.Key {
 			return false
 		}
@@ -164,7 +164,7 @@ func (s *binding) narrow(listing []byte, dropKey bool) ([]byte, error) {
 
 // bindResource refuses a URI that names another value, and narrows a listing.
 func (s *binding) bindResource(m *message) error {
-	if uri := text(m.params, "uri"); slices.Contains(s.ListingURIs, uri) {
+	if uri := jsonval.String(m.params, "uri"); slices.Contains(s.ListingURIs, uri) {
 		m.rewrite = s.narrowContents
 	} else if s.namesOther(uri) {
 		return s.other()
@@ -193,7 +193,7 @@ func (s *binding) namesOther(uri string) bool {
 
 func (s *binding) narrowContents(result []byte) (_ []byte, refused error) {
 	result = editArray(result, "contents", func(content []byte) []byte {
-		listing, err := s.narrow([]byte(text(content, "text")), false)
+		listing, err := s.narrow([]byte(jsonval.String(content, "text")), false)
 		refused = cmp.Or(err, refused)
 		return jsonval.With(content, "text", quote(string(listing)))
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/core/wire"
-	"github.com/lockstep/lockstep/internal/remote/client"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // catalogLife is how long the bridge trusts a list of tools.
@@ -20,7 +20,7 @@ const catalogLife = 5 * time.Minute
 
 // A catalog is what the server's list of tools says. It never changes.
 type catalog struct {
-	*client.List
+	*toollist.List
 	learnt time.Time
 	// mode is the server's [surface.MetaToolMode].
 	mode string
@@ -29,8 +29,8 @@ type catalog struct {
 }
 
 // newCatalog fails if the bridge is to be bound, and the list does not say how.
-func (b *bridge) newCatalog(list *client.List) (*catalog, error) {
-	c := &catalog{List: list, learnt: time.Now(), mode: text(list.Meta(surface.MetaToolMode))}
+func (b *bridge) newCatalog(list *toollist.List) (*catalog, error) {
+	c := &catalog{List: list, learnt: time.Now(), mode: jsonval.String(list.Meta(surface.MetaToolMode))}
 	if b.Bound == "" {
 		return c, nil
 	}
@@ -57,9 +57,9 @@ func (c *catalog) serves(m *message) bool {
 	if c == nil || time.Since(c.learnt) > catalogLife {
 		return false
 	}
-	name := text(m.params, "name")
+	name := jsonval.String(m.params, "name")
 	if s := c.binding; s != nil && s.List != "" && s.ListedBy == "" && c.runsOthers(name) {
-		return s.takes(text(m.params, "arguments", "name"))
+		return s.takes(jsonval.String(m.params, "arguments", "name"))
 	}
 	_, listed := c.Tool(name)
 	return listed || m.method != methodCallTool
@@ -96,7 +96,7 @@ func (b *bridge) list(asking *message) (*catalog, error) {
 			meta = jsonval.AddMember(meta, string(name), value)
 		}
 	}
-	list, err := client.ReadList(func(cursor []byte) ([]byte, bool, error) {
+	list, err := toollist.Read(func(cursor []byte) ([]byte, bool, error) {
 		m.setParams(jsonval.With(jsonval.With(nil, "_meta", meta), "cursor", cursor))
 		page, err := b.exchange(b.life, m)
 		f, _ := errors.AsType[*failure](err)

@@ -128,7 +128,7 @@ func readAnswer(r io.Reader, length, limit int64) ([]byte, error) {
 
 // parseAnswer returns the result of a JSON-RPC response, or its error as a [failure].
 func parseAnswer(body []byte) (result []byte, err error) {
-	if !isObject(body) || text(body, "jsonrpc") != "2.0" {
+	if !isObject(body) || jsonval.String(body, "jsonrpc") != "2.0" {
 		return nil, errNoAnswer
 	}
 	err = errNoAnswer
@@ -153,7 +153,7 @@ func (b *bridge) readStream(ctx context.Context, stream io.Reader, limit int64) 
 			if result, err := parseAnswer(event); !errors.Is(err, errNoAnswer) {
 				return result, err
 			}
-			method := text(event, "method")
+			method := jsonval.String(event, "method")
 			if method == methodToolsChanged {
 				b.known.Store(nil)
 			}

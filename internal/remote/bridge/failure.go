@@ -34,7 +34,7 @@ func newFailure(code int, message string, data []byte) *failure {
 	return &failure{text: fmt.Appendf(nil, `{"code":%d,"message":%s,"data":%s}`, code, quote(message), data)}
 }
 
-func (f *failure) Error() string { return text(f.text, "message") }
+func (f *failure) Error() string { return jsonval.String(f.text, "message") }
 
 func (f *failure) hasCode(code int) bool {
 	return string(jsonval.Get(f.text, "code")) == strconv.Itoa(code)
@@ -81,7 +81,7 @@ func (b *bridge) refusal(resp *http.Response, m *message) error {
 	}
 	status := resp.StatusCode
 	message := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
-	if reason := text(body, "error"); reason != "" {
+	if reason := jsonval.String(body, "error"); reason != "" {
 		message += ": " + reason
 	}
 	data := fmt.Appendf(nil, `{"status":%d,"error":%s}`, status, body)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/base/transport"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 )
 
 // An injection is what a proxy does with a request that it has read, in place
@@ -330,7 +331,7 @@ func TestATokenReflectedInUTF16IsRedacted(t *testing.T) {
 		http.Error(w, "\xff\xfe"+strings.Join(strings.Split("not "+planted+".", ""), "\x00"), http.StatusUnauthorized)
 		return true
 	}), Options{})
-	got := strings.ReplaceAll(text(a.ask("ping", "{}"), "error", "data", "error"), "\x00", "")
+	got := strings.ReplaceAll(jsonval.String(a.ask("ping", "{}"), "error", "data", "error"), "\x00", "")
 	if !strings.Contains(got, "not [redacted]") {
 		t.Errorf("the agent reads %q", got)
 	}
@@ -342,7 +343,7 @@ func TestAWrongEndpointIsNamed(t *testing.T) {
 		return true
 	})
 	a := start(t, Options{Target: resolve(t, f.URL+"/mcp", "")})
-	if got := text(a.ask("ping", "{}"), "error", "message"); !strings.HasSuffix(got, f.URL+"/mcp/mcp") {
+	if got := jsonval.String(a.ask("ping", "{}"), "error", "message"); !strings.HasSuffix(got, f.URL+"/mcp/mcp") {
 		t.Errorf("the message is %q", got)
 	}
 }

@@ -67,7 +67,7 @@ func (b *bridge) openNamed(value []byte, opened map[string]io.ReadCloser, depth 
 	if depth > maxFileDepth || !bytes.Contains(value, []byte(files.Prefix)) {
 		return
 	}
-	if name, ok := strings.CutPrefix(text(value), files.Prefix); ok && opened[name] == nil {
+	if name, ok := strings.CutPrefix(jsonval.String(value), files.Prefix); ok && opened[name] == nil {
 		if f, err := b.Files.Open(name); err == nil {
 			opened[name] = f
 		}
@@ -89,11 +89,13 @@ type download struct {
 // exchangeSaving is [bridge.exchange] for a message that may name a download.
 // The file is made first, so that a bad name costs no call.
 func (b *bridge) exchangeSaving(ctx context.Context, m *message) ([]byte, error) {
-	name := cmp.Or(text(m.params, "arguments", files.SaveTo), text(m.params, "arguments", "arguments", files.SaveTo))
+	arguments := jsonval.Get(m.params, "arguments")
+	name := cmp.Or(jsonval.String(arguments, files.SaveTo), jsonval.String(arguments, "arguments", files.SaveTo))
 	if m.method != methodCallTool || name == "" {
 		result, err := b.exchange(ctx, m)
 		// Where the server describes its tools, it leaves a place for the directory's path.
-		if path := quote(b.Files.Path); m.method == methodListTools || text(m.params, "name") == wire.ToolDescribe {
+		if m.method == methodListTools || jsonval.String(m.params, "name") == wire.ToolDescribe {
+			path := quote(b.Files.Path)
 			result = bytes.ReplaceAll(result, []byte(files.Placeholder), path[1:len(path)-1])
 		}
 		return result, err

@@ -56,7 +56,7 @@ type received struct {
 	body jsontext.Value
 }
 
-func (r received) method() string { return text(at(r.body, "method")) }
+func (r received) method() string { return jsonval.String(at(r.body, "method")) }
 
 func (r received) answer(w http.ResponseWriter, result string) {
 	w.Header().Set("Content-Type", "application/json")
@@ -187,7 +187,8 @@ func start(t testing.TB, opts Options) *agent {
 				}
 				return
 			}
-			if !jsonval.Valid(line) || text(at(line, "jsonrpc")) != "2.0" || bytes.Contains(line, []byte("planted")) {
+			isMessage := jsonval.Valid(line) && jsonval.String(line, "jsonrpc") == "2.0"
+			if !isMessage || bytes.Contains(line, []byte("planted")) {
 				t.Errorf("the output has the line %s", line)
 			}
 			a.lines <- bytes.TrimSuffix(line, []byte("\n"))

@@ -23,7 +23,7 @@ func (m *message) header(s *session) http.Header {
 	h := make(http.Header, 8)
 	h["Content-Type"] = []string{"application/json"}
 	h["Accept"] = []string{"application/json, text/event-stream"}
-	version := text(m.params, "_meta", versionMeta)
+	version := jsonval.String(m.params, "_meta", versionMeta)
 	if m.method != methodInitialize {
 		version = cmp.Or(version, s.version)
 		if s.id != "" {
@@ -37,7 +37,7 @@ func (m *message) header(s *session) http.Header {
 		h[wire.HeaderMethod] = headerValue(m.method)
 	}
 	if member := namedBy[m.method]; member != "" {
-		h[wire.HeaderName] = headerValue(text(m.params, member))
+		h[wire.HeaderName] = headerValue(jsonval.String(m.params, member))
 	}
 	mirror(h, m.schema, jsonval.Get(m.params, "arguments"))
 	return h
@@ -63,12 +63,12 @@ func mirror(header http.Header, schema, value []byte) {
 	for name, property := range jsonval.Members(jsonval.Get(schema, "properties")) {
 		mirror(header, property, jsonval.Get(value, string(name)))
 	}
-	name, spelt := text(schema, mirrorKeyword), string(value)
+	name, spelt := jsonval.String(schema, mirrorKeyword), string(value)
 	if name == "" || bytes.ContainsAny(value[:1], "n[{") {
 		return
 	}
 	if value[0] == '"' {
-		spelt = text(value)
+		spelt = jsonval.String(value)
 	} else if n, err := strconv.ParseFloat(spelt, 64); err == nil && bytes.ContainsAny(value, ".eE") {
 		spelt = strconv.FormatFloat(n, 'f', -1, 64) // 1e2 is the integer 100
 	}

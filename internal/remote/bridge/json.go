@@ -10,9 +10,6 @@ import (
 
 // The bridge works on JSON as text, so whatever it does not change passes through untouched.
 
-// text returns the string at a path within v, or "" if there is none.
-func text(v []byte, path ...string) string { return string(jsonval.Unquote(jsonval.Get(v, path...))) }
-
 func quote(s string) []byte { return jsonval.AppendString(nil, s) }
 
 func kind(v []byte) jsontext.Kind { return jsontext.Value(v).Kind() }

@@ -43,7 +43,7 @@ type message struct {
 // parseMessage reads a line. With an error, the message holds the id to answer it under.
 func parseMessage(line []byte) (*message, error) {
 	id, method := jsonval.Get(line, "id"), jsonval.Get(line, "method")
-	m := &message{body: line, params: jsonval.Get(line, "params"), id: []byte("null"), method: text(method)}
+	m := &message{body: line, params: jsonval.Get(line, "params"), id: []byte("null"), method: jsonval.String(method)}
 	validID := kind(id) == '"' || kind(id) == '0'
 	if validID && jsonval.Valid(id) {
 		m.id = id

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/base/transport"
 	"github.com/lockstep/lockstep/internal/core/fault"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/wire"
 )
 
@@ -24,7 +25,7 @@ type session struct {
 
 // settle takes in the result of an initialize.
 func (b *bridge) settle(hello *message, header http.Header, result []byte) {
-	if version := text(result, "protocolVersion"); version != "" {
+	if version := jsonval.String(result, "protocolVersion"); version != "" {
 		b.session.Store(&session{version, header.Get(wire.HeaderSession), hello})
 	}
 }

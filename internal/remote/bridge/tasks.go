@@ -12,9 +12,9 @@ const (
 // unfinished reports whether a result is a question or a task, so that the
 // tool's own is still to come. It keeps the plan of a task for then.
 func (b *bridge) unfinished(result []byte, p plan) bool {
-	switch text(result, "resultType") {
+	switch jsonval.String(result, "resultType") {
 	case "task":
-		b.tasks.Add(text(result, "taskId"), p)
+		b.tasks.Add(jsonval.String(result, "taskId"), p)
 		return true
 	case "input_required":
 		return true
@@ -25,7 +25,7 @@ func (b *bridge) unfinished(result []byte, p plan) bool {
 // admitTask treats a task's result as that of the call that began it. The
 // token's other tasks are as far out of reach as their calls would be.
 func (b *bridge) admitTask(m *message) error {
-	call, known := b.tasks.Get(text(m.params, "taskId"))
+	call, known := b.tasks.Get(jsonval.String(m.params, "taskId"))
 	if !known && !b.unrestrained() {
 		return refuse("the task was not begun through this bridge")
 	}

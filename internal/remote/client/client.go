@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/base/suggest"
 	"github.com/lockstep/lockstep/internal/base/transport"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // DefaultHandshakeTimeout is the zero value of [Options.HandshakeTimeout].
@@ -45,7 +46,7 @@ type Options struct {
 // safe for concurrent use.
 type Client struct {
 	name, version string
-	list          *List
+	list          *toollist.List
 	// call and close are those of the path to the server.
 	call  func(ctx context.Context, tool string, arguments jsontext.Value) (*Result, error)
 	close func() error
@@ -55,10 +56,10 @@ type Client struct {
 func (c *Client) Server() (name, version string) { return c.name, c.version }
 
 // Tools returns what the server offers, in its order.
-func (c *Client) Tools() []Tool { return slices.Clone(c.list.Tools) }
+func (c *Client) Tools() []toollist.Tool { return slices.Clone(c.list.Tools) }
 
 // List returns the server's whole tools/list result.
-func (c *Client) List() *List { return c.list }
+func (c *Client) List() *toollist.List { return c.list }
 
 // Behind returns the client that one of package api's wraps.
 func Behind(public io.Closer) *Client { return public.(interface{ self() *Client }).self() }

@@ -13,6 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/lockstep/lockstep/internal/base/program"
+	"github.com/lockstep/lockstep/internal/core/jsonval"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 )
 
 // lastWithInitialize is the newest protocol version that begins with initialize.
@@ -70,9 +72,9 @@ func plain(err error) error {
 	return err
 }
 
-func (s session) listTools(ctx context.Context) (*List, error) {
-	return ReadList(func(cursor []byte) ([]byte, bool, error) {
-		params := &mcp.ListToolsParams{Cursor: text(cursor)}
+func (s session) listTools(ctx context.Context) (*toollist.List, error) {
+	return toollist.Read(func(cursor []byte) ([]byte, bool, error) {
+		params := &mcp.ListToolsParams{Cursor: jsonval.String(cursor)}
 		if cursor != nil && params.Cursor == "" {
 			params.Cursor = emptyCursor + rand.Text()
 		}

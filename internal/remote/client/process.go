@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/core/call"
 	"github.com/lockstep/lockstep/internal/core/surface"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 	"github.com/lockstep/lockstep/internal/runtime/server"
 )
 
@@ -26,5 +27,5 @@ func InProcess(s *server.Server, stop func() error) (*Client, error) {
 		}
 		return fromResult(r)
 	}
-	return &Client{s.Surface().Name, s.Surface().Version, ListOf(listing.JSON()), invoke, stop}, nil
+	return &Client{s.Surface().Name, s.Surface().Version, toollist.Of(listing.JSON()), invoke, stop}, nil
 }

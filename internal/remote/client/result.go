@@ -120,5 +120,6 @@ func newRefusal(tool string, r *Result) *RefusalError {
 	// Other servers word their refusals as they like.
 	stated := []byte(r.Text())
 	status, _ := strconv.Atoi(string(jsonval.Get(stated, "status")))
-	return &RefusalError{Tool: tool, Status: status, Code: fault.Code(text(stated, "error", "code")), Result: r}
+	code := fault.Code(jsonval.String(stated, "error", "code"))
+	return &RefusalError{Tool: tool, Status: status, Code: code, Result: r}
 }

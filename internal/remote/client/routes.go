@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/core/jsonval"
 	"github.com/lockstep/lockstep/internal/core/surface"
 	"github.com/lockstep/lockstep/internal/core/wire"
+	"github.com/lockstep/lockstep/internal/remote/toollist"
 	"github.com/lockstep/lockstep/internal/runtime/binding"
 	"github.com/lockstep/lockstep/internal/runtime/mcp"
 	"github.com/lockstep/lockstep/internal/runtime/result"
@@ -54,7 +55,7 @@ func Routes(ctx context.Context, address string, api *surface.Surface, all bool,
 			p.tools[t.Name] = p.binder.Tool(t)
 		}
 		listing := mcp.Listing{Tools: tools}
-		return &Client{api.Name, version, ListOf(listing.JSON()), p.call, func() error { return nil }}, nil
+		return &Client{api.Name, version, toollist.Of(listing.JSON()), p.call, func() error { return nil }}, nil
 	})
 }
 
@@ -87,7 +88,7 @@ func (p *routes) offered(ctx context.Context, all bool) (tools []*surface.Tool, 
 	if err != nil || paths == nil || !jsonval.Valid(document) {
 		return nil, "", errors.New("it is not an OpenAPI document")
 	}
-	return p.toolsAmong(paths), text(document, "info", "version"), nil
+	return p.toolsAmong(paths), jsonval.String(document, "info", "version"), nil
 }
 
 // toolsAmong returns the tools whose routes are all in a document's paths.

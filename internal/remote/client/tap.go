@@ -60,7 +60,7 @@ func (t *tap) Write(ctx context.Context, msg jsonrpc.Message) error {
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
 		receive, _ := ctx.Value(receiverKey{}).(receiver)
 		if req.Method == "initialize" {
-			receive = func(hello jsontext.Value) { t.version.Store(text(hello, "protocolVersion")) }
+			receive = func(hello jsontext.Value) { t.version.Store(jsonval.String(hello, "protocolVersion")) }
 		}
 		cursor := jsonval.Get(req.Params, "cursor")
 		if bytes.HasPrefix(jsonval.Unquote(cursor), []byte(emptyCursor)) {

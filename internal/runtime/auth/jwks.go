@@ -143,10 +143,10 @@ func (k *issuerKeys) discover(ctx context.Context) (string, error) {
 			return "", errors.Join(first, err)
 		}
 	}
-	if name := jsonval.Unquote(jsonval.Get(metadata, "issuer")); string(name) != k.issuer {
+	if name := jsonval.String(metadata, "issuer"); name != k.issuer {
 		return "", fmt.Errorf("the issuer calls itself %q", name)
 	}
-	location := string(jsonval.Unquote(jsonval.Get(metadata, "jwks_uri")))
+	location := jsonval.String(metadata, "jwks_uri")
 	_, err := parseSecureURL("jwks_uri", location)
 	return location, err
 }

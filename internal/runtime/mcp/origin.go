@@ -45,7 +45,7 @@ type Origin struct {
 // describe fills in what the envelope says.
 func (o *Origin) describe(e *envelope) {
 	o.ID, o.RequestState = e.id, string(jsonval.Unquote(e.requestState))
-	o.Answer = string(jsonval.Unquote(jsonval.Get(e.inputResponses, questionKey, "action")))
+	o.Answer = jsonval.String(e.inputResponses, questionKey, "action")
 	o.TraceParent = string(jsonval.Unquote(e.traceParent))
 	o.TraceState = string(jsonval.Unquote(e.traceState))
 	if !e.isModern() {

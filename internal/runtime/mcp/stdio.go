@@ -81,7 +81,7 @@ func (s *session) receive(ctx context.Context, line []byte) {
 		s.requests.Go(ctx, x.id, func(ctx context.Context) { s.serve(ctx, x) })
 	case is(x.method, methodInitialize):
 		x.handler.answer(ctx, x)
-		s.origin.Version = string(jsonval.Unquote(jsonval.Get(x.reply, "result", "protocolVersion")))
+		s.origin.Version = jsonval.String(x.reply, "result", "protocolVersion")
 		s.finish(ctx, x)
 	default:
 		s.serve(ctx, x)

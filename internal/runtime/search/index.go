@@ -197,7 +197,7 @@ func (b *builder) arguments(input surface.Schema, update bool) {
 		if first, second, ok := strings.Cut(string(key), "_"); ok {
 			b.post(pair(b.stem(first), b.stem(second)), inName, 0)
 		}
-		lead, _ := firstSentence(string(jsonval.Unquote(jsonval.Get(argument, "description"))))
+		lead, _ := firstSentence(jsonval.String(argument, "description"))
 		b.text(lead, inArgumentDoc)
 		b.choices(argument, weight)
 	}

@@ -1,4 +1,5 @@
-package client
+// Package toollist reads what a server says of its tools, for the bridge and the clients alike.
+package toollist
 
 import (
 	"bytes"
@@ -33,16 +34,13 @@ type List struct {
 	index       map[string]int
 }
 
-// text returns the string at a path within valid JSON, or "".
-func text(v []byte, path ...string) string { return string(jsonval.Unquote(jsonval.Get(v, path...))) }
-
 // maxPages ends a list that a server pages without end.
 const maxPages = 1000
 
-// ReadList joins the pages that ask gives. A cursor is JSON text, and nil for the
+// Read joins the pages that ask gives. A cursor is JSON text, and nil for the
 // first page. With an error, ask says whether the server objected to the request.
-func ReadList(ask func(cursor []byte) (page []byte, objected bool, err error)) (*List, error) {
-	l, seen := ListOf(nil), map[string]bool{}
+func Read(ask func(cursor []byte) (page []byte, objected bool, err error)) (*List, error) {
+	l, seen := Of(nil), map[string]bool{}
 	var cursor []byte
 	for range maxPages {
 		page, objected, err := ask(cursor)
@@ -68,8 +66,8 @@ func ReadList(ask func(cursor []byte) (page []byte, objected bool, err error)) (
 	return l, fmt.Errorf("the server's list is over %d pages", maxPages)
 }
 
-// ListOf returns the list of one tools/list result, which is valid JSON.
-func ListOf(page []byte) *List {
+// Of returns the list of one tools/list result, which is valid JSON.
+func Of(page []byte) *List {
 	l := &List{index: map[string]int{}}
 	l.add(page)
 	return l
@@ -84,7 +82,7 @@ func (l *List) add(page []byte) {
 	}
 	for definition := range jsonval.Elements(jsonval.Get(page, "tools")) {
 		definition = jsonval.Squeeze(bytes.Clone(definition))
-		name, annotations := text(definition, "name"), jsonval.Get(definition, "annotations")
+		name, annotations := jsonval.String(definition, "name"), jsonval.Get(definition, "annotations")
 		readOnly := string(jsonval.Get(annotations, "readOnlyHint")) == "true"
 		if i, repeated := l.index[name]; repeated {
 			l.Tools[i].ReadOnly = l.Tools[i].ReadOnly && readOnly
@@ -93,8 +91,8 @@ func (l *List) add(page []byte) {
 		l.index[name] = len(l.Tools)
 		l.definitions = append(l.definitions, definition)
 		l.Tools = append(l.Tools, Tool{
-			Name: name, Title: cmp.Or(text(definition, "title"), text(annotations, "title")),
-			Description: text(definition, "description"), ReadOnly: readOnly, Size: len(definition),
+			Name: name, Title: cmp.Or(jsonval.String(definition, "title"), jsonval.String(annotations, "title")),
+			Description: jsonval.String(definition, "description"), ReadOnly: readOnly, Size: len(definition),
 			InputSchema: jsonval.Get(definition, "inputSchema"), OutputSchema: jsonval.Get(definition, "outputSchema"),
 		})
 	}
@@ -113,7 +111,7 @@ func (l *List) Tool(name string) (Tool, bool) {
 func (l *List) Meta(name string) []byte { return jsonval.Get(l.others, "_meta", name) }
 
 // Searched reports whether the tools are those of search mode, which stand in for the rest.
-func (l *List) Searched() bool { return text(l.Meta(surface.MetaToolMode)) == "search" }
+func (l *List) Searched() bool { return jsonval.String(l.Meta(surface.MetaToolMode)) == "search" }
 
 // JSON returns the list as one compact result. It has every member that the
 // server sent, but for those about paging and caching.
