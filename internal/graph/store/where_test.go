@@ -1,6 +1,7 @@
 package store
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestPostgresFindsAnEntityByItsKeyAndNotByAFilter(t *testing.T) {
 	must(0, g.withReader(t.Context(), func(c *conn) { c.exec("ANALYZE " + table(g.hut)) }))
 	beds := []Where{is(g.hut.Property("beds"), "=", int64(0))}
 	exists := Where{Op: "exists", Property: model.ID, Of: g.hut, Other: model.ID, Parts: beds}
-	byBeds := index{t: g.hut, tuple: []*model.Property{beds[0].Property}}
+	byBeds := regexp.MustCompile(`Index Cond: .*\(` + column(g.hut, beds[0].Property) + ` = `)
 	id, keys := []*model.Property{model.ID}, [][]value.Value{{"a"}, {"b"}}
 	for name, sel := range map[string]Selection{
 		"exists": {Type: g.hut, Where: []Where{exists}},
@@ -32,8 +33,8 @@ func TestPostgresFindsAnEntityByItsKeyAndNotByAFilter(t *testing.T) {
 		plan := must(borrow(t.Context(), g.withReader, func(c *conn) string {
 			return strings.Join(collect(c, firstText, "EXPLAIN SELECT 1 FROM "+sql, p...), "\n")
 		}))
-		if strings.Contains(plan, byBeds.name()) {
-			t.Errorf("%s uses the index of beds:\n%s", name, plan)
+		if byBeds.MatchString(plan) {
+			t.Errorf("%s finds rows by their beds:\n%s", name, plan)
 		}
 	}
 }
